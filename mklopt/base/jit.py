@@ -1,0 +1,55 @@
+"""How loops are compiled, and how long the compiler has taken.
+
+Numba's disk cache misses a change to a callee in another file, so a compiled function calls only those of its own file.
+"""
+
+import threading
+from collections.abc import Callable
+from time import perf_counter
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+
+def compiled(function: F) -> F:
+    """Compile a loop that may reorder its sums, so that it vectorises. Infinities and NaN keep their meaning."""
+    return cast(F, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+
+
+def compiled_in_order(function: F) -> F:
+    """Compile a loop whose rounding depends on the order of its operations."""
+    return cast(F, numba.njit(fastmath={"contract"}, **_OPTIONS)(function))
+
+
+class _CompilerClock(event.Listener):
+    """Adds up the time during which any thread compiles a function or loads one from the cache."""
+
+    def __init__(self) -> None:
+        self.total, self._depth, self._since = 0.0, 0, 0.0
+        self._lock = threading.Lock()
+
+    def on_start(self, event: Any) -> None:
+        with self._lock:
+            if not self._depth:
+                self._since = perf_counter()
+            self._depth += 1
+
+    def on_end(self, event: Any) -> None:
+        with self._lock:
+            self._depth -= 1
+            if not self._depth:
+                self.total += perf_counter() - self._since
+
+
+_compiler = _CompilerClock()
+event.register("numba:compiler_lock", _compiler)
+
+
+def clock() -> float:
+    """Seconds on a clock that stands still during compilation."""
+    return perf_counter() - _compiler.total

@@ -1,0 +1,81 @@
+"""Who gets the cores.
+
+The thread count is that of BLAS, so `OMP_NUM_THREADS` and `threadpoolctl` govern it. During a solve BLAS itself runs on
+one thread: NumPy and SciPy each keep a pool of spinning workers, and on small matrices these only fight each other.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (its BLAS must be loaded before the controller looks)
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_lock = threading.Lock()
+_holders: list[int] = []  # the user's thread count, once for each open `serial_blas`
+_local = threading.local()
+
+
+@cache
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _set_blas(count: int) -> None:
+    for library in _blas():
+        library.set_num_threads(count)
+
+
+def thread_count() -> int:
+    """How many threads the caller may use: one inside `parallel_map`."""
+    if getattr(_local, "is_worker", False):
+        return 1
+    return _holders[0] if _holders else min((library.get_num_threads() for library in _blas()), default=1)
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    with _lock:
+        _holders.append(_holders[0] if _holders else thread_count())
+        if len(_holders) == 1:
+            _set_blas(1)
+    try:
+        yield
+    finally:
+        with _lock:
+            count = _holders.pop()
+            if not _holders:
+                _set_blas(count)
+
+
+@contextmanager
+def threaded_blas(size: int) -> Iterator[None]:
+    """Give BLAS its threads back for dense algebra on matrices of order `size`, if that is large enough to gain."""
+    lend = size >= 1000 and bool(_holders) and thread_count() > 1
+    if lend:
+        _set_blas(thread_count())
+    try:
+        yield
+    finally:
+        if lend:
+            _set_blas(1)
+
+
+def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
+    """`map` on a thread pool, for work that releases the GIL. Ctrl-C drops the items that haven't started."""
+    workers = min(thread_count(), len(items)) if len(items) > 1 else 1
+    if workers == 1:
+        return [function(item) for item in items]
+    # A pool that outlived the call would be dead in a forked child.
+    pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_local, "is_worker", True))
+    with serial_blas():
+        try:
+            return list(pool.map(function, items))
+        finally:
+            pool.shutdown(cancel_futures=True)

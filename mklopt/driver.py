@@ -1,0 +1,268 @@
+"""The one driver: it owns the clock, the stop, the trace and the status. Only a certificate earns "optimal"."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from math import inf, nan
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import as_positive
+from mklopt.base.jit import clock
+from mklopt.base.threads import serial_blas
+from mklopt.formulations.problem import Bounds, Point, Problem
+from mklopt.progress import Progress
+from mklopt.result import Result, Status
+from mklopt.solvers import registry
+from mklopt.solvers.contract import Candidate, Run, Solver
+from mklopt.solvers.presolve import iterate_reduced
+from mklopt.solvers.scoring import Scorekeeper
+
+# A relative gap below minus this is no longer rounding.
+NEGATIVE_GAP = 1e-9
+NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, MemoryError)
+
+
+class NotOptimalWarning(UserWarning):
+    """A convex problem ended short of "optimal"."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One step of a solver: what it proposed, and what that proves once it is repaired."""
+
+    iteration: int
+    time: float
+    candidate: Candidate
+    bounds: Bounds  # of this step alone
+    best: Bounds  # of all steps so far
+
+    @property
+    def point(self) -> Any:
+        return self.bounds.point
+
+
+def solve(
+    problem: Problem,
+    solver: Solver | str = "auto",
+    *,
+    tol: float = 1e-6,
+    max_time: float | None = None,
+    max_iterations: int | None = 10_000,
+    start: Point | Result | None = None,
+    progress: bool | None = None,
+    watch: bool = False,
+) -> Result:
+    """Solve `problem` until its certified relative gap is at most `tol`.
+
+    Args:
+        problem: A formulation.
+        solver: A name such as "newton", or an object with an `iterate` method.
+        tol: The relative gap that counts as optimal.
+        max_time: Wall seconds, less compilation.
+        max_iterations: The most steps that the solver may take.
+        start: A point or result of a problem of the same shape, to start from.
+        progress: Whether long runs show a bar. By default they do on a terminal.
+        watch: Certify each step, for a full trace. Otherwise only as many as it takes to stop promptly.
+
+    Ctrl-C ends the call with the status "interrupted" and the best certified point.
+    """
+    driver = Driver(
+        problem, solver, tol=tol, max_time=max_time, max_iterations=max_iterations, start=start, watch=watch
+    )
+    result = driver.finish(progress)
+    if problem.convex and result.status != "optimal":
+        warnings.warn(f"{result.solver} ended as {result.status!r}: {result.message}", NotOptimalWarning, stacklevel=2)
+    return result
+
+
+def iterate(
+    problem: Problem, solver: Solver | str = "auto", *, tol: float = 1e-6, start: Point | Result | None = None
+) -> Iterator[Step]:
+    """The steps of a solver one at a time, each certified, until `tol` is met or the solver stalls."""
+    return Driver(problem, solver, tol=tol, start=start, watch=True).steps()
+
+
+class Driver:
+    """One run of one solver. Input is checked, and a problem that is too large refused, on construction."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        solver: Solver | str,
+        *,
+        tol: float = 1e-6,
+        max_time: float | None = None,
+        max_iterations: int | None = None,
+        start: Point | Result | None = None,
+        watch: bool = False,
+        keep_points: bool = False,
+    ) -> None:
+        if not isinstance(problem, Problem):
+            raise ValueError(f"problem must be a formulation, such as SKM(K, y), not {type(problem).__name__}")
+        self.problem, self.solver = problem, registry.resolve(solver, problem)
+        self.max_time, self.max_iterations = _limit(max_time, "max_time"), _limit(max_iterations, "max_iterations")
+        self.start = _as_start(start, problem)
+        self.run = Run(as_positive(tol, "tol", allow_zero=True), warm=start is not None, watched=watch)
+        began = clock()
+        with serial_blas():
+            self.reduction = problem.reduce()
+        registry.refuse_if_too_large(self.solver, problem, self.reduction.problems)
+        self.iteration, self.time = 0, clock() - began
+        self.scores = Scorekeeper(problem, self.run)
+        self.records: list[dict[str, float]] = []
+        self.points: list[Point] | None = [] if keep_points else None
+        self._unscored: Candidate | None = None
+        self._stationary = False
+
+    def steps(self) -> Iterator[Step]:
+        """Every step, certified. The caller's code between steps keeps its BLAS threads."""
+        with closing(self._advance(every_step=True)) as steps:
+            while True:
+                with serial_blas():
+                    step = next(filter(None, steps), None)
+                if step is None:
+                    return
+                yield step
+
+    def finish(self, progress: bool | None = None, failures: tuple[type[Exception], ...] = NUMERICAL_ERRORS) -> Result:
+        """Run to the end. An exception among `failures` ends the run as "failed", with its best point."""
+        bar = Progress(registry.name_of(self.solver), self.run.tol, progress)
+        with serial_blas(), closing(bar), closing(self._advance()) as steps:
+            try:
+                for _ in steps:
+                    bar.update(self.iteration, self.run.gap)
+                status, reason = self._short_of_optimal()
+                self._score_last()
+            except KeyboardInterrupt:
+                status, reason = "interrupted", "Interrupted"
+                if self.scores.best is None:
+                    self._score_last()
+            except failures as error:
+                status, reason, self._unscored = "failed", f"{type(error).__name__}: {error}".rstrip("."), None
+                self._score_last()
+        return self._result(status, reason)
+
+    def _advance(self, every_step: bool = False) -> Any:
+        """Pull from the solver until the run is over; yield a `Step` for each certificate, and None in between."""
+        self.run.deadline = clock() + self.max_time - self.time
+        start = None
+        if self.start is not None:
+            step = self._scored(Candidate(**self.start.parts()))
+            start = step.point
+            yield step
+        with closing(iterate_reduced(self.solver, self.reduction, start, self.run)) as candidates:  # type: ignore[type-var]
+            while not self._is_over():
+                began = clock()
+                try:
+                    with np.errstate(all="ignore"):
+                        candidate = next(candidates)
+                except StopIteration:
+                    return
+                finally:
+                    self.time += clock() - began
+                yield None if candidate is None else self._take(candidate, every_step)
+
+    def _take(self, candidate: Candidate, always: bool) -> Step | None:
+        self.iteration += 1
+        self._unscored = candidate
+        if not self.problem.convex and candidate.estimate is not None:
+            self._stationary = candidate.estimate <= self.run.tol
+        return self._scored(candidate) if always else self._record(candidate, self._offer(candidate))
+
+    def _offer(self, candidate: Candidate) -> Bounds | None:
+        try:
+            return self.scores.offer(candidate, self.iteration)
+        except ValueError as error:
+            raise ArithmeticError(f"the solver proposed a point that is not valid: {error}") from error
+
+    def _scored(self, candidate: Candidate) -> Step:
+        step = self._record(candidate, self.scores.score(candidate, self.iteration))
+        assert step is not None
+        return step
+
+    def _score_last(self) -> None:
+        if self._unscored is not None:
+            self._scored(self._unscored)
+        elif self.scores.best is None:
+            self._scored(Candidate(**self.problem.start().parts()))
+
+    def _record(self, candidate: Candidate, own: Bounds | None) -> Step | None:
+        best = self.scores.best
+        if own is None or best is None:
+            return None
+        self._unscored = None
+        iteration, time = candidate.replayed or (self.iteration, self.time)
+        reported = candidate.reported or (nan, nan)
+        self.records.append(
+            {"iteration": iteration, "time": time, "primal": best.primal, "dual": best.dual, "gap": best.gap}
+            | {"relative_gap": best.relative_gap, "iterate_primal": own.primal, "iterate_dual": own.dual}
+            | {"reported_primal": reported[0], "reported_dual": reported[1], **self.run.counts}
+        )
+        if self.points is not None:
+            self.points.append(own.point)
+        return Step(iteration, time, candidate, own, best)
+
+    def _is_over(self) -> bool:
+        done = self.scores.solved or self.scores.stalled or self._stationary
+        return done or self.iteration >= self.max_iterations or self.run.time_left <= 0
+
+    def _short_of_optimal(self) -> tuple[Status, str]:
+        """Why the run ended, should its certificate not say that it is solved."""
+        if self._stationary:
+            return "stationary", "The method has converged to a stationary point"
+        if self.run.time_left <= 0:
+            return "time_limit", f"The limit of {self.max_time:g} s was reached"
+        if self.iteration >= self.max_iterations:
+            return "iteration_limit", f"The limit of {self.max_iterations:g} iterations was reached"
+        return "stalled", "The solver makes no more progress"
+
+    def _verdict(self, best: Bounds, status: Status, reason: str) -> tuple[Status, str]:
+        if not self.problem.convex:
+            return status, f"{reason}. The problem is not convex, so no bound is claimed."
+        if best.ray is not None:
+            return best.ray.status, best.ray.reason
+        if best.relative_gap < -NEGATIVE_GAP:
+            return "failed", f"The gap is negative beyond rounding ({best.gap:.3g}), so neither bound can be trusted."
+        gap = f"certified relative gap is {best.relative_gap:.2g}"
+        if best.relative_gap <= self.run.tol and status != "interrupted":
+            return "optimal", f"The {gap}, within the tolerance {self.run.tol:g}."
+        return status, f"{reason}. The {gap}, and the tolerance {self.run.tol:g}."
+
+    def _result(self, status: Status, reason: str) -> Result:
+        best, last = self.scores.best, self.records[-1]
+        assert best is not None
+        status, message = self._verdict(best, status, reason)
+        notes = tuple(dict.fromkeys([*self.problem.notes, *self.run.notes]))
+        return Result(
+            problem=self.problem,
+            solver=registry.name_of(self.solver),
+            method=registry.title_of(self.solver),
+            status=status,
+            message=" ".join([message, *notes]),
+            primal=best.primal,
+            dual=best.dual,
+            gap=best.gap,
+            relative_gap=best.relative_gap,
+            point=best.point,
+            ray=None if best.ray is None else best.ray.direction,
+            tol=self.run.tol,
+            iterations=int(last["iteration"]),
+            time=last["time"],
+            notes=notes,
+            records=self.records,
+            points=self.points or (),
+        )
+
+
+def _limit(value: float | None, name: str) -> float:
+    return inf if value is None else as_positive(value, name, allow_zero=True, allow_infinite=True)
+
+
+def _as_start(start: Point | Result | None, problem: Problem) -> Point | None:
+    point = start.point if isinstance(start, Result) else start
+    if point is not None and not isinstance(point, kind := type(problem.start())):
+        raise ValueError(f"start must be a {kind.__name__}, such as result.point, not {type(point).__name__}")
+    return point

@@ -1,0 +1,100 @@
+"""The contract between a solver and the driver.
+
+A solver is a generator of candidates. It has no stopping rule, clock or status: the driver certifies what it yields and
+decides. It yields None as a heartbeat during long work, and returns only when it can get no further.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import Any, ClassVar, Protocol, TypeAlias
+
+from mklopt.base.jit import clock
+from mklopt.formulations.problem import Parts
+
+
+class Candidate:
+    """A point worth scoring: `parts` are keyword arguments of the problem's `certify`, and need not be feasible.
+
+    Args:
+        estimate: The solver's guess at the relative gap. It only tells the driver when to certify. For a non-convex
+            problem it is the measure of stationarity.
+        alternatives: Other readings of the same iterate, certified in turn until the tolerance is met.
+        reported: The primal and dual values that an outside solver claims.
+        replayed: The iteration and time to record, for a solver that is run again from scratch for each candidate.
+    """
+
+    def __init__(
+        self,
+        *,
+        estimate: float | None = None,
+        alternatives: Sequence[Parts] = (),
+        reported: tuple[float, float] | None = None,
+        replayed: tuple[int, float] | None = None,
+        **parts: Any,
+    ) -> None:
+        self.parts: Parts = parts
+        self.estimate, self.alternatives, self.reported, self.replayed = estimate, alternatives, reported, replayed
+
+    def __repr__(self) -> str:
+        return f"Candidate({', '.join(self.parts)}, estimate={self.estimate})"
+
+
+Steps: TypeAlias = Iterator[Candidate | None]
+
+
+@dataclass
+class Run:
+    """What a solver may know of the run, to pace its inner solves, and where it counts its work."""
+
+    tol: float = 1e-6
+    gap: float = 1.0  # the relative gap reached so far, certified or else estimated; at most 1
+    deadline: float = inf
+    warm: bool = False  # whether the start comes from an earlier solve
+    watched: bool = False  # whether every step is scored, as in `compare`
+    counts: Counter[str] = field(default_factory=Counter)  # kernel_passes, svm_solves, factorisations, ...
+    notes: list[str] = field(default_factory=list)  # what the result should mention
+
+    @property
+    def time_left(self) -> float:
+        return self.deadline - clock()
+
+    def count(self, work: str, amount: float = 1) -> None:
+        self.counts[work] += amount  # type: ignore[assignment]
+
+    def nested(self, **changes: Any) -> Run:
+        """A run for a subproblem, with the same deadline, counts and notes."""
+        return replace(self, **changes)
+
+
+class Solver(Protocol):
+    """All that a user's solver needs."""
+
+    def iterate(self, problem: Any, start: Any, run: Run) -> Steps: ...
+
+
+class SolverUnavailable(ImportError):
+    """A package or licence is missing."""
+
+
+class Method:
+    """A solver that also says what it is and which problems it fits."""
+
+    name: ClassVar[str]  # what users ask for, such as "newton"
+    title: ClassVar[str]  # the concrete method, for legends, such as "proximal Newton"
+    requires: ClassVar[type] = object  # the capability it needs: a runtime-checkable Protocol or a canonical problem
+    needs: ClassVar[str] = ""  # that capability in words
+
+    def lacks(self, problem: Any) -> str | None:
+        """What the problem would have to offer, or None if it fits."""
+        return None if isinstance(problem, self.requires) else self.needs
+
+    def refusal(self, problem: Any) -> str | None:
+        """Why a presolved problem that fits is too large, or None. This must not take the memory in question."""
+        return None
+
+    def iterate(self, problem: Any, start: Any, run: Run) -> Steps:
+        raise NotImplementedError

@@ -1,0 +1,1 @@
+"""Coordinate methods: optimise a few variables at a time, exactly."""

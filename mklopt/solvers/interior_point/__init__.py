@@ -1,0 +1,1 @@
+"""Interior-point methods: follow the central path."""

@@ -1,0 +1,1 @@
+"""Newton methods: minimise a second-order model."""

@@ -1,0 +1,82 @@
+"""From a solver's name to the method that fits a problem."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+
+from mklopt.formulations.problem import Problem
+from mklopt.solvers.catalogue import GROUPS, outside
+from mklopt.solvers.contract import Method, Solver
+
+METHODS: tuple[Method, ...] = tuple(method for group in (*GROUPS, outside) for method in group.METHODS)
+
+
+def names() -> list[str]:
+    return list(dict.fromkeys(method.name for method in METHODS))
+
+
+def name_of(solver: Solver | str) -> str:
+    return solver if isinstance(solver, str) else getattr(solver, "name", type(solver).__name__)
+
+
+def title_of(solver: Solver) -> str:
+    return getattr(solver, "title", type(solver).__name__)
+
+
+def fitting(problem: Problem) -> dict[str, Method]:
+    """The method that each name stands for on this problem."""
+    found: dict[str, Method] = {}
+    for method in METHODS:
+        if method.lacks(problem) is None:
+            found.setdefault(method.name, method)
+    return found
+
+
+def resolve(solver: Solver | str, problem: Problem) -> Solver:
+    """The solver to run. One that doesn't fit is an error: nothing falls back to another."""
+    if isinstance(solver, str) and solver.lower() == "auto":
+        return _auto(problem)
+    if isinstance(solver, type) or not (isinstance(solver, str) or hasattr(solver, "iterate")):
+        raise ValueError(f"a solver is a name or an object with an iterate method, such as Newton(), not {solver!r}")
+    options: Sequence[Solver] = named(solver) if isinstance(solver, str) else [solver]
+    missing = []
+    for option in options:
+        if not isinstance(option, Method) or (lack := option.lacks(problem)) is None:
+            return option
+        missing.append(lack)
+    raise ValueError(
+        f"{name_of(solver)} does not fit this {type(problem).__name__}: it needs "
+        f"{', or '.join(dict.fromkeys(missing))}. These fit: {', '.join(fitting(problem)) or 'none'}."
+    )
+
+
+def named(name: str) -> Sequence[Method]:
+    """Every method that goes by this name, which may end in a conic form, as in "scs/qcqp"."""
+    family, _, form = name.lower().partition("/")
+    methods = [method for method in METHODS if method.name == family]
+    if not methods:
+        guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(family, names(), 1))
+        raise ValueError(f"there is no solver {name!r}.{guess} The solvers are auto, {', '.join(names())}.")
+    if not form:
+        return methods
+    if not hasattr(methods[0], "in_form"):
+        raise ValueError(f"only the conic solvers take a form, and {family} is not one")
+    return [methods[0].in_form(form)]
+
+
+def refuse_if_too_large(solver: Solver, problem: Problem, pieces: Sequence[Problem]) -> None:
+    def refusal(method: Method) -> str | None:
+        return next(filter(None, map(method.refusal, pieces)), None)
+
+    if isinstance(solver, Method) and (reason := refusal(solver)):
+        others = [name for name, method in fitting(problem).items() if refusal(method) is None]
+        advice = f"Use {', '.join(others)}." if others else "No other solver takes it either."
+        raise ValueError(f"this {type(problem).__name__} is too large for {solver.name}: {reason}. {advice}")
+
+
+def _auto(problem: Problem) -> Solver:
+    for group in GROUPS:
+        if (choice := group.auto(problem)) is not None:
+            return choice
+    for method in fitting(problem).values():
+        return method
+    raise ValueError(f"no built-in solver fits {type(problem).__name__}; pass your own as solver=")
