@@ -1,0 +1,7 @@
+"""Sparse inverse covariance estimation: the graphical lasso."""
+
+from mklopt.formulations.covariance.network import Network
+from mklopt.formulations.covariance.point import CovariancePoint
+from mklopt.formulations.covariance.problem import SparseInverseCovariance
+
+__all__ = ["CovariancePoint", "Network", "SparseInverseCovariance"]

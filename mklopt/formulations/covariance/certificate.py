@@ -1,0 +1,96 @@
+"""Repair a precision and a covariance matrix to exact feasibility, and evaluate the bounds that they prove.
+
+For any Θ ≻ 0 and any W ≻ 0 in the box,
+
+    log det W + p  ≤  tr(WΘ) - log det Θ  ≤  tr(SΘ) + Σ Λ_ij |Θ_ij| - log det Θ.
+"""
+
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import EPS, Array
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.matrices import entries, inverse, log_det, sparse_log_det
+
+# A matrix counts as singular when its least eigenvalue, at unit diagonal, is below this.
+SINGULAR = 1e-12
+MIXES = (1e-6, 1e-3, 0.03, 0.2, 0.5, 1.0)  # shares of a safe point, tried in turn
+
+
+def linear_part(box: Box, precision: csr_array) -> float:
+    """tr(SΘ) + Σ Λ_ij |Θ_ij|: the largest tr(WΘ) over the box."""
+    rows, columns, values = entries(precision)
+    terms = box.centre_at(rows, columns) * values + box.radius_at(rows, columns) * np.abs(values)
+    # Near a singular W the terms cancel to many digits, so their rounding is counted against the bound.
+    return float(terms.sum() + 2 * EPS * np.linalg.norm(terms))
+
+
+def primal_half(box: Box, precision: csr_array) -> tuple[float, csr_array, Array | None]:
+    """The objective at a symmetric Θ once it is made feasible, that Θ, and the ray that it proves, if any."""
+    precision.data[np.isinf(box.radius_at(*entries(precision)[:2]))] = 0.0
+    precision.eliminate_zeros()
+    mixed, shares = precision, iter(MIXES)
+    while (volume := sparse_log_det(mixed)) == -inf:
+        share = next(shares)
+        mixed = (1 - share) * precision + share * diagonal_precision(box)
+    linear, trace = linear_part(box, mixed), mixed.diagonal() @ box.diagonal
+    ray = mixed.toarray() / mixed.trace() if linear <= SINGULAR * trace else None
+    return linear - volume, mixed, ray
+
+
+def dual_half(box: Box, covariance: Array) -> tuple[float, Array]:
+    """The bound of a symmetric W once it is made feasible, in place; -inf if no positive definite repair is found."""
+    volume = log_det(box.project(covariance))
+    if volume == -inf and log_det(safe := box.shrunk()) > -inf:
+        for share in MIXES:
+            covariance += share * (safe - covariance)
+            if (volume := log_det(box.project(covariance))) > -inf:
+                break
+    return volume + len(covariance), covariance
+
+
+def dual_from_primal(box: Box, precision: csr_array) -> tuple[float, Array]:
+    """The better of Θ⁻¹ clipped to the box, and of Θ⁻¹ put on the faces that the signs of Θ point to."""
+    W = inverse(precision.toarray())
+    W = box.shrunk() if W is None else W
+    return max(dual_half(box, box.on_faces(W.copy(), *entries(precision))), dual_half(box, W), key=_value)
+
+
+def primal_from_dual(box: Box, covariance: Array) -> tuple[float, csr_array, Array | None]:
+    """The better of W⁻¹ and of W⁻¹ rounded to its support."""
+    precision = inverse(covariance)
+    if precision is None:
+        return primal_half(box, diagonal_precision(box))
+    options = rounded_to_support(box, precision, covariance), precision
+    return min((primal_half(box, csr_array(option)) for option in options), key=_value)
+
+
+def rounded_to_support(box: Box, precision: Array, covariance: Array) -> Array:
+    """Θ with zeros where W is further from the face that Θ_ij points to than Θ_ij is from zero.
+
+    Both distances are in the metric of log det, in which a step in W_ij moves Θ_ij by about Θ_ii Θ_jj times as much.
+    """
+    slack = box.half_widths - np.sign(precision) * (covariance - box.centre)
+    curvature = np.sqrt(np.abs(precision.diagonal()) / box.diagonal)
+    kept = (np.abs(precision) > np.outer(curvature, curvature) * slack) | (box.half_widths == 0)
+    return np.where(kept, precision, 0.0)
+
+
+def diagonal_precision(box: Box) -> csr_array:
+    p = len(box.diagonal)
+    return csr_array((1 / box.diagonal, np.arange(p), np.arange(p + 1)), shape=(p, p))
+
+
+def flattest_direction(covariance: Array) -> Array:
+    """vv' for the least eigenvector of W, made just definite. Where W cannot be made definite, it is often a ray."""
+    from scipy.linalg import eigh
+
+    vector = eigh(covariance, subset_by_index=(0, 0))[1][:, 0]
+    return np.outer(vector, vector) + np.diag(1e-14 * (vector**2 + 1 / len(vector)))
+
+
+def _value(half: tuple[Any, ...]) -> float:
+    return half[0]

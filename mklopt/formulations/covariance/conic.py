@@ -1,0 +1,80 @@
+"""Both sides as CVXPY models. CVXPY writes log det with one semidefinite cone of order 2p and p exponential cones."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.certificate import rounded_to_support
+from mklopt.formulations.covariance.matrices import inverse
+from mklopt.formulations.problem import ConicModel, Parts
+
+
+def log_det_model(box: Box, side: str) -> ConicModel:
+    return _primal(box) if side == "primal" else _dual(box)
+
+
+def _primal(box: Box) -> ConicModel:
+    """The unknowns are the entries of Θ on and above the diagonal that aren't forced to zero."""
+    import cvxpy as cp
+
+    p = len(box.S)
+    rows, columns = np.nonzero(np.triu(box.half_widths < np.inf))
+    radius, spread = box.radius_at(rows, columns), _spread(rows, columns, p)
+    theta = cp.Variable(len(rows), name="precision")
+    objective = (spread.T @ box.centre.ravel()) @ theta - cp.log_det(cp.reshape(spread @ theta, (p, p), order="C"))
+    if len(penalised := np.flatnonzero(radius)):
+        objective += 2 * radius[penalised] @ cp.abs(theta[penalised])
+
+    def read() -> list[Parts]:
+        precision = (spread @ theta.value).reshape(p, p)
+        return _readings(box, precision, _inverse_or_diagonal(precision, box.diagonal))
+
+    return ConicModel(cp.Problem(cp.Minimize(objective)), read)
+
+
+def _dual(box: Box) -> ConicModel:
+    """The unknowns are the entries of W - S on and above the diagonal; the multipliers of their bounds are Θ."""
+    import cvxpy as cp
+
+    p = len(box.S)
+    rows, columns = np.triu_indices(p)
+    radius, spread = box.radius_at(rows, columns), _spread(rows, columns, p)
+    offset = cp.Variable(len(rows), name="offset")
+    fixed, bounded = np.flatnonzero(radius == 0), np.flatnonzero((radius > 0) & (radius < np.inf))
+    constraints = [offset[fixed] == 0]
+    if len(bounded):
+        constraints += [offset[bounded] <= radius[bounded], offset[bounded] >= -radius[bounded]]
+    W = box.centre + cp.reshape(spread @ offset, (p, p), order="C")
+
+    def read() -> list[Parts]:
+        multipliers = np.zeros(len(rows))
+        multipliers[fixed] = constraints[0].dual_value
+        if len(bounded):
+            multipliers[bounded] = constraints[1].dual_value - constraints[2].dual_value
+        precision = (spread @ np.where(rows == columns, multipliers, multipliers / 2)).reshape(p, p)
+        inverted = _inverse_or_diagonal(W.value, 1 / box.diagonal)
+        return [*_readings(box, inverted, W.value)[:1], *_readings(box, precision, W.value)]
+
+    return ConicModel(cp.Problem(cp.Maximize(cp.log_det(W) + p), constraints), read)
+
+
+def _spread(rows: Indices, columns: Indices, p: int) -> csr_array:
+    """The map from those entries to a flattened symmetric matrix."""
+    mirrored = np.flatnonzero(rows != columns)
+    places = np.concatenate([rows * p + columns, (columns * p + rows)[mirrored]])
+    sources = np.concatenate([np.arange(len(rows)), mirrored])
+    return csr_array((np.ones(len(places)), (places, sources)), shape=(p * p, len(rows)))
+
+
+def _inverse_or_diagonal(matrix: Array, diagonal: Array) -> Array:
+    inverted = inverse(np.ascontiguousarray(matrix))
+    return np.diag(diagonal) if inverted is None else inverted
+
+
+def _readings(box: Box, precision: Array, covariance: Array) -> list[Parts]:
+    """An interior point has no zeros: first it is rounded to its support, and only then read as it is."""
+    rounded = rounded_to_support(box, precision, covariance)
+    support = np.nonzero(rounded)
+    on_faces = box.on_faces(covariance.copy(), support[0], support[1], rounded[support])
+    return [{"precision": rounded, "covariance": on_faces}, {"precision": precision, "covariance": covariance}]

@@ -1,0 +1,154 @@
+"""Check a covariance matrix, its penalty and outside answers, align them by name, and turn samples into correlations."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import (
+    INPUT_ROUNDING,
+    Array,
+    as_floats,
+    as_positive,
+    as_symmetric,
+    is_pandas,
+    is_sparse,
+    listed,
+    positions,
+)
+from mklopt.base.memory import too_large
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.matrices import Blocks, symmetrise
+
+Names = Sequence[Any] | None
+MATRICES_HELD = 5  # S, a solver's W, two certified ones and a factor
+
+
+def names_of(table: Any) -> list[Any] | None:
+    return table.columns.tolist() if is_pandas(table) and table.ndim == 2 else None
+
+
+def as_covariance(S: Any, names: Names) -> Array:
+    shape = getattr(S, "shape", ())
+    if len(shape) == 2 and shape[0] != shape[1]:
+        raise ValueError(
+            f"S must be a square matrix, but its shape is {shape}. For samples, use SparseInverseCovariance.from_samples."
+        )
+    refuse_if_too_many(shape[0] if shape else 0)
+    S = _aligned(S, names, "S")
+    matrix = as_floats(S, "S", 2)
+    square = matrix.size > 0 and matrix.shape[0] == matrix.shape[1]
+    if not square or symmetrise(matrix, np.sqrt(INPUT_ROUNDING * np.abs(matrix.diagonal()))):
+        matrix = as_symmetric(S, "S")  # it finds the culprit
+    if names is not None and len(names) != len(matrix):
+        raise ValueError(f"there are {len(names)} names for {len(matrix)} variables")
+    return matrix
+
+
+def as_penalty(penalty: Any, p: int, names: Names) -> float | Array:
+    if not is_sparse(penalty) and np.ndim(penalty) == 0:
+        number = penalty.item() if isinstance(penalty, np.ndarray) else penalty
+        return as_positive(number, "penalty", allow_zero=True, allow_infinite=True)
+    matrix = _square(penalty, "penalty", p, names, allow_infinite=True)
+    for wrong, what in (
+        (matrix < 0, "non-negative"),
+        (~np.isclose(matrix, matrix.T, 4 * INPUT_ROUNDING, 0), "symmetric"),
+    ):
+        if wrong.any():
+            i, j = np.argwhere(wrong)[0]
+            raise ValueError(
+                f"penalty must be {what}, but its entry ({named([i, j], names)}) is {matrix[i, j]:.6g}"
+                + (f" and ({named([j, i], names)}) is {matrix[j, i]:.6g}" if what == "symmetric" else "")
+            )
+    return np.minimum(matrix, matrix.T)
+
+
+def as_box(S: Array, penalty: float | Array, penalize_diagonal: bool, names: Names) -> Box:
+    radius = np.full((1, len(S)), penalty) if isinstance(penalty, float) else penalty
+    extra = np.broadcast_to(radius, S.shape).diagonal() if penalize_diagonal else np.zeros(len(S))
+    diagonal = S.diagonal() + extra
+    diagonal = np.where(diagonal - S.diagonal() > extra, np.nextafter(diagonal, -np.inf), diagonal)
+    if np.isinf(diagonal).any():
+        raise ValueError(
+            f"the penalty is infinite on the diagonal, at {named(np.flatnonzero(np.isinf(diagonal)), names)}, which "
+            "no positive definite matrix can meet. Make it finite there, or set penalize_diagonal=False."
+        )
+    if (diagonal <= 0).any():
+        raise ValueError(
+            f"the variance of variable {named(np.flatnonzero(diagonal <= 0), names)} is zero or negative, as that of a "
+            "constant column is, so the problem is unbounded. Drop it, or set penalize_diagonal=True with a penalty."
+        )
+    return Box(S, radius, diagonal)
+
+
+def as_dense_answer(value: Any, name: str, p: int, names: Names) -> Array:
+    """A symmetric copy of anyone's matrix."""
+    matrix = np.asarray(value) if isinstance(value, Blocks) else _square(value, name, p, names)
+    if not np.isfinite(matrix.sum()):
+        as_floats(matrix, name)
+    symmetrise(matrix, np.ones(p))
+    return matrix
+
+
+def as_sparse_answer(value: Any, name: str, p: int, names: Names) -> csr_array:
+    """The same as a sparse matrix."""
+    if isinstance(value, Blocks):
+        matrix = value.sparse()
+    else:
+        fits = is_sparse(value) and value.shape == (p, p)
+        matrix = csr_array(value if fits else _square(value, name, p, names), dtype=float)
+    if not np.isfinite(matrix.data).all():
+        as_floats(matrix, name)
+    return (matrix + matrix.T) / 2
+
+
+def correlations(X: Any, kind: str) -> Array:
+    """Pearson's correlations of the columns of X, or the estimate of them from ranks, 2 sin(πρ/6) of Spearman's ρ."""
+    if kind not in ("pearson", "rank"):
+        raise ValueError(f"correlation must be 'pearson' or 'rank', not {kind!r}")
+    samples = as_floats(X, "X", 2)
+    if len(samples) < 2 or not samples.size:
+        raise ValueError(f"X needs at least two rows (samples) and one column, but its shape is {samples.shape}")
+    refuse_if_too_many(samples.shape[1])
+    if len(constant := np.flatnonzero(np.ptp(samples, axis=0) == 0)):
+        raise ValueError(f"column {named(constant, names_of(X))} of X is constant, so it has no correlation. Drop it.")
+    if kind == "rank":
+        from scipy.stats import rankdata
+
+        samples = rankdata(samples, axis=0)
+    samples -= samples.mean(axis=0)
+    samples /= np.abs(samples).max(axis=0)  # so that no square overflows
+    samples /= np.linalg.norm(samples, axis=0)
+    S = samples.T @ samples
+    if kind == "rank":
+        np.sin(np.multiply(S, np.pi / 6, out=S), out=S)
+        S *= 2
+    np.fill_diagonal(S, 1.0)
+    return S
+
+
+def refuse_if_too_many(p: int) -> None:
+    if reason := too_large(MATRICES_HELD * 8.0 * p * p):
+        raise ValueError(f"{p:,} variables are too many: {reason}. If samples are in the columns, transpose the table.")
+
+
+def named(variables: Any, names: Names) -> str:
+    return listed(variables if names is None else [names[i] for i in variables])
+
+
+def _square(value: Any, name: str, p: int, names: Names, *, allow_infinite: bool = False) -> Array:
+    matrix = as_floats(_aligned(value, names, name), name, allow_infinite=allow_infinite)
+    if matrix.shape != (p, p):
+        raise ValueError(f"{name} must have the shape of S, {(p, p)}, not {matrix.shape}")
+    return matrix
+
+
+def _aligned(table: Any, names: Names, name: str) -> Any:
+    """A DataFrame in the order of `names` on both axes. Rows that are merely numbered follow the columns."""
+    if (own := names_of(table)) is None:
+        return table
+    columns = positions(own if names is None else names, own, f"the columns of {name}")
+    numbered = table.index.tolist() == list(range(len(own))) and set(own) != set(table.index)
+    rows = columns if numbered else positions(table.columns[columns], table.index, f"the rows of {name}")
+    return table.iloc[rows, columns]

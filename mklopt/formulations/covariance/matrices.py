@@ -1,0 +1,142 @@
+"""Algebra on large symmetric matrices that are sparse or block diagonal, with as few p × p copies as possible."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+from typing import Any
+
+import numpy as np
+from scipy.linalg import lapack
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.base.jit import compiled
+from mklopt.base.linalg import cholesky
+from mklopt.formulations.covariance.box import components
+
+SMALL = 256  # up to this order, a dense Cholesky factor costs less than looking for structure
+TILE = 32
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """A matrix that is put together only when it is read: `scale` · (`diagonal`, overwritten by `blocks`) · `scale`."""
+
+    diagonal: Array  # (p,)
+    scale: Array  # (p,)
+    blocks: Sequence[tuple[Indices, Any]]  # the variables of each block, and its dense or sparse matrix
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        matrix = np.diag(self.diagonal * self.scale**2)
+        for members, block in self.blocks:
+            dense = block.toarray() if isinstance(block, csr_array) else np.ascontiguousarray(block, float)
+            _scatter(matrix, members, self.scale[members], dense)
+        return matrix
+
+    def sparse(self) -> csr_array:
+        alone = np.ones(len(self.scale), bool)
+        triples = []
+        for members, block in self.blocks:
+            rows, columns, values = entries(csr_array(block))
+            triples.append((members[rows], members[columns], values))
+            alone[members] = False
+        triples.append((np.flatnonzero(alone), np.flatnonzero(alone), self.diagonal[alone]))
+        rows, columns, values = map(np.concatenate, zip(*triples, strict=True))
+        return csr_array((values * self.scale[rows] * self.scale[columns], (rows, columns)), shape=(len(alone),) * 2)
+
+
+def entries(matrix: csr_array) -> tuple[Indices, Indices, Array]:
+    """The row, column and value of each stored entry."""
+    return np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr)), matrix.indices.astype(np.intp), matrix.data
+
+
+def submatrix(matrix: Array, members: Indices, scale: Array | None = None) -> Array:
+    """A copy of matrix[members, members], with rows and columns multiplied by `scale`."""
+    block = np.empty((len(members), len(members)))
+    _gather(matrix, members, np.ones(len(members)) if scale is None else scale, block)
+    return block
+
+
+def log_det_of_factor(factor: Array | None) -> float:
+    return -inf if factor is None else 2 * float(np.log(factor.diagonal()).sum())
+
+
+def inverse_of_factor(factor: Array) -> Array:
+    """(LL')⁻¹, exactly symmetric and C-ordered."""
+    inverse = lapack.dpotri(factor, lower=True)[0].T
+    inverse += np.triu(inverse, 1).T
+    return inverse
+
+
+def inverse(matrix: Array) -> Array | None:
+    factor = cholesky(matrix)
+    return None if factor is None else inverse_of_factor(factor)
+
+
+def log_det(matrix: Array) -> float:
+    """log det of a dense matrix, block by block; -inf if it is not positive definite."""
+    if len(matrix) <= SMALL or len(groups := components(matrix, np.zeros((1, len(matrix))))) == 1:
+        return log_det_of_factor(cholesky(matrix))
+    alone = matrix.diagonal()[[members[0] for members in groups if len(members) == 1]]
+    blocks = (submatrix(matrix, members) for members in bundled([group for group in groups if len(group) > 1], 64))
+    return _sum_of_logs(alone) + sum(log_det_of_factor(cholesky(block, overwrite=True)) for block in blocks)
+
+
+def sparse_log_det(matrix: csr_array) -> float:
+    """The same for a sparse matrix, by a banded factor if its variables can be ordered into a narrow band."""
+    if matrix.shape[0] <= 2 * SMALL:
+        return log_det_of_factor(cholesky(matrix.toarray(), overwrite=True))
+    from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+    rows, columns, values = entries(matrix)
+    place = np.argsort(reverse_cuthill_mckee(matrix, symmetric_mode=True))
+    lower = place[rows] >= place[columns]
+    rows, columns, values = place[rows[lower]], place[columns[lower]], values[lower]
+    band = np.zeros(((rows - columns).max(initial=0) + 1, len(place)), order="F")
+    band[rows - columns, columns] = values
+    factor, info = lapack.dpbtrf(band, lower=True, overwrite_ab=True)
+    return -inf if info else 2 * _sum_of_logs(factor[0])
+
+
+def bundled(groups: Sequence[Indices], size: int) -> list[Indices]:
+    """Join small groups up to `size` members, so that each is worth a call. The largest come first."""
+    bundles: list[Indices] = []
+    for members in sorted(groups, key=len, reverse=True):
+        if bundles and len(bundles[-1]) + len(members) <= size:
+            members = np.concatenate([bundles.pop(), members])
+        bundles.append(members)
+    return bundles
+
+
+def _sum_of_logs(values: Array) -> float:
+    return float(np.log(values).sum()) if ((values > 0) & (values < inf)).all() else -inf
+
+
+@compiled
+def symmetrise(matrix: Array, root: Array) -> int:
+    """Average a matrix with its transpose in place, and count the pairs that differed by more than root_i root_j."""
+    p, apart = len(matrix), 0
+    for top in range(0, p, TILE):
+        for left in range(0, top + 1, TILE):
+            for i in range(np.uintp(top), np.uintp(min(top + TILE, p))):
+                for j in range(np.uintp(left), np.uintp(min(left + TILE, p))):
+                    below, above = matrix[i, j], matrix[j, i]
+                    apart += abs(below - above) > root[i] * root[j]
+                    matrix[i, j] = matrix[j, i] = (below + above) / 2
+    return apart
+
+
+@compiled
+def _gather(matrix: Array, members: Indices, scale: Array, block: Array) -> None:
+    for a in range(len(members)):
+        row, out = matrix[members[a]], block[a]
+        for b in range(len(members)):
+            out[b] = row[np.uintp(members[b])] * (scale[a] * scale[b])
+
+
+@compiled
+def _scatter(matrix: Array, members: Indices, scale: Array, block: Array) -> None:
+    for a in range(len(members)):
+        row, source = matrix[members[a]], block[a]
+        for b in range(len(members)):
+            row[np.uintp(members[b])] = source[b] * (scale[a] * scale[b])

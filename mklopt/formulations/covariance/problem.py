@@ -1,0 +1,144 @@
+"""The problem, its certificate and its presolve."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+
+from mklopt.base.arrays import Array, frozen
+from mklopt.formulations.covariance import certificate, inputs, kkt
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.conic import log_det_model
+from mklopt.formulations.covariance.network import Network
+from mklopt.formulations.covariance.point import CovariancePoint
+from mklopt.formulations.covariance.screening import Screening
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
+
+
+class SparseInverseCovariance(Problem[CovariancePoint]):
+    """The graphical lasso: a sparse estimate Θ of the inverse of a covariance matrix S.
+
+        primal   min  tr(SΘ) - log det Θ + Σ Λ_ij |Θ_ij|   over Θ ≻ 0
+        dual     max  log det W + p                        over W ≻ 0 with |W - S| ≤ Λ
+
+    S may be singular or indefinite: there is a solution exactly when the box around S holds a positive definite matrix.
+    The relative gap is the gap per variable, which no change of units affects.
+
+    Args:
+        S: A symmetric (p, p) matrix. A DataFrame is aligned by its ids, which name the variables.
+        penalty: A number, or a symmetric matrix Λ. An infinite entry forces Θ_ij = 0.
+        penalize_diagonal: Whether the diagonal of Λ counts.
+        names: The names of the variables, if S does not carry them.
+    """
+
+    conic_forms = ("sdp",)
+
+    def __init__(
+        self, S: Any, penalty: Any = 0.1, penalize_diagonal: bool = False, *, names: inputs.Names = None
+    ) -> None:
+        names = inputs.names_of(S) if names is None else list(names)
+        self._pose(inputs.as_covariance(S, names), penalty, penalize_diagonal, names)
+
+    def _pose(self, S: Array, penalty: Any, penalize_diagonal: bool, names: inputs.Names) -> Self:
+        """Finish a problem whose S is checked already, and may be shared."""
+        if penalize_diagonal not in (True, False):
+            raise ValueError(f"penalize_diagonal must be True or False, not {penalize_diagonal!r}")
+        penalty = inputs.as_penalty(penalty, len(S), names)
+        return self._adopt(inputs.as_box(S, penalty, penalize_diagonal, names), bool(penalize_diagonal), names)
+
+    def _adopt(self, box: Box, penalize_diagonal: bool = False, names: inputs.Names = None) -> Self:
+        self.box, self.S, self.penalize_diagonal, self.names = box, frozen(box.S), penalize_diagonal, names
+        self.penalty = float(box.radius[0, 0]) if len(box.radius) == 1 else frozen(box.radius)
+        self.arguments: Mapping[str, Any] = {
+            "S": self.S,
+            "penalty": self.penalty,
+            "penalize_diagonal": penalize_diagonal,
+            "names": names,
+        }
+        return self
+
+    @classmethod
+    def from_samples(
+        cls, X: Any, penalty: Any = 0.1, penalize_diagonal: bool = False, *, correlation: str = "pearson"
+    ) -> Self:
+        """The problem for the correlations of the columns of X, (n, p).
+
+        With `correlation="rank"` they are estimated from ranks, which outliers and monotone transforms don't move.
+        """
+        return cls.__new__(cls)._pose(
+            inputs.correlations(X, correlation), penalty, penalize_diagonal, inputs.names_of(X)
+        )
+
+    def replace(self, **changes: Any) -> Self:
+        if not changes.keys() <= {"penalty", "penalize_diagonal"}:
+            renamed = {"names": None} if inputs.names_of(changes.get("S")) else {}
+            return super().replace(**renamed | changes)
+        return type(self).__new__(type(self))._pose(**{**self.arguments, **changes, "S": self.box.S})
+
+    def __len__(self) -> int:
+        """The number of variables, p."""
+        return len(self.S)
+
+    def __repr__(self) -> str:
+        penalty = f"{self.penalty:g}" if isinstance(self.penalty, float) else "a matrix"
+        return f"SparseInverseCovariance({len(self)} variables, penalty {penalty})"
+
+    def gap_unit(self, primal: float) -> float:
+        return len(self)
+
+    def start(self) -> CovariancePoint:
+        return CovariancePoint(certificate.diagonal_precision(self.box), self.box.shrunk)
+
+    def certify(self, precision: Any = None, covariance: Any = None) -> Bounds[CovariancePoint]:
+        """The bounds that anyone's Θ and W prove. Neither need be feasible, and a missing one is the other's inverse."""
+        if precision is None and covariance is None:
+            raise ValueError("certify needs a precision matrix, a covariance matrix, or both")
+        box, p = self.box, len(self)
+        with np.errstate(all="ignore"):
+            if precision is not None:
+                precision = inputs.as_sparse_answer(precision, "precision", p, self.names)
+                primal, precision, ray = certificate.primal_half(box, precision)
+            if covariance is None:
+                dual, covariance = certificate.dual_from_primal(box, precision)
+            else:
+                covariance = inputs.as_dense_answer(covariance, "covariance", p, self.names)
+                dual, covariance = certificate.dual_half(box, covariance)
+            if precision is None:
+                primal, precision, ray = certificate.primal_from_dual(box, covariance)
+        point = CovariancePoint(precision, covariance)
+        return self.bounds(primal, dual, point) if ray is None else self.bounds(primal, -np.inf, point, self._ray(ray))
+
+    def _ray(self, direction: Array) -> Ray:
+        weight = direction.diagonal() * self.box.diagonal
+        culprits = np.argsort(-weight)[: np.count_nonzero(weight > 0.01 * weight.max())]
+        reason = (
+            "The objective is unbounded below: S is singular or indefinite, and the penalty is too small to mend it. "
+            "Every matrix within the penalty of S has, at unit diagonal, an eigenvalue of at most "
+            f"{certificate.SINGULAR:g}, along variables {inputs.named(culprits, self.names)}. "
+            "Raise the penalty, set penalize_diagonal=True, or drop variables that others determine."
+        )
+        return Ray("unbounded", direction, reason)
+
+    def reduce(self) -> Reduction:
+        return Screening(self.box).reduction(lambda box: object.__new__(SparseInverseCovariance)._adopt(box))
+
+    def model(self, point: CovariancePoint) -> Network:
+        return Network(point, self.names)
+
+    def describe(self) -> Description:
+        return kkt.describe(repr(self), self.penalize_diagonal)
+
+    def _explain(self, bounds: Bounds[CovariancePoint]) -> Explanation:
+        return kkt.explain(self.box, bounds, self.names)
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        return log_det_model(self.box, side or "dual")
+
+    def conic_memory(self, form: str) -> float:
+        return 2000.0 * len(self) ** 2
+
+    def psd_orders(self, form: str) -> list[int]:
+        return [2 * len(self)]

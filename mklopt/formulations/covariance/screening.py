@@ -1,0 +1,96 @@
+"""The presolve: split the variables into independent groups, and bring each to unit scale.
+
+Let i and j be neighbours when |S_ij| > Λ_ij. Between two connected components of that graph the box holds W_ij = 0, so
+the solution is block diagonal, and each block solves its own problem (Witten, Friedman and Simon, 2011; Mazumder and
+Hastie, 2012). Scales are powers of two, so that scaling and unscaling lose no digit.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.certificate import SINGULAR, flattest_direction
+from mklopt.formulations.covariance.matrices import Blocks, bundled, inverse, submatrix
+from mklopt.formulations.covariance.point import CovariancePoint
+from mklopt.formulations.problem import Parts, Problem, Reduction
+
+BUNDLE = 24  # components are solved together up to this many variables
+
+
+class Screening:
+    """Single variables, and groups with no penalty, have the answer Θ = S⁻¹. The other groups are left to a solver."""
+
+    def __init__(self, box: Box) -> None:
+        self.box, self.unit = box, np.exp2(np.round(np.log2(box.diagonal) / 2))  # (p,) about each standard deviation
+        self.diagonal = box.diagonal / self.unit**2
+        self.known: list[tuple[Indices, Parts]] = []
+        self.ray: Blocks | None = None
+        penalised = []
+        for members in box.components():
+            if len(members) > 1 and self._is_penalised(members):
+                penalised.append(members)
+            elif len(members) > 1:
+                self._invert(members)
+        self.groups = [] if self.ray else bundled(penalised, BUNDLE)
+
+    def reduction(self, make: Callable[[Box], Problem]) -> Reduction:
+        offset = self._objective_without_groups()
+        problems = [make(self._scaled(members)) for members in self.groups]
+        return Reduction(problems, self.restrict, self.lift, lambda value: value + offset)
+
+    def restrict(self, point: CovariancePoint) -> list[CovariancePoint]:
+        points = []
+        for members in self.groups:
+            unit, precision = self.unit[members], point.sparse_precision[members][:, members]
+            precision.data *= np.repeat(unit, np.diff(precision.indptr)) * unit[precision.indices]
+            points.append(CovariancePoint(precision, submatrix(point.covariance, members, 1 / unit)))
+        return points
+
+    def lift(self, answers: Sequence[Parts]) -> Parts:
+        if self.ray:
+            return {"precision": self.ray}
+        groups = [*zip(self.groups, answers, strict=True), *self.known]
+        halves = {"precision": (1 / self.diagonal, 1 / self.unit), "covariance": (self.diagonal, self.unit)}
+        return {
+            name: Blocks(*half, [(members, parts[name]) for members, parts in groups])
+            for name, half in halves.items()
+            if all(parts.get(name) is not None for _, parts in groups)
+        }
+
+    def _is_penalised(self, members: Indices) -> bool:
+        if len(self.box.radius) == 1:
+            return bool(self.box.radius[0, 0] > 0)
+        return any(self.box.radius[i, members[members != i]].any() for i in members)
+
+    def _scaled(self, members: Indices) -> Box:
+        box, scale = self.box, 1 / self.unit[members]
+        if len(members) == len(self.unit) and (scale == 1).all() and (np.diff(members) > 0).all():
+            if np.array_equal(box.diagonal, box.S.diagonal()):
+                return box
+        S = submatrix(box.S, members, scale)
+        np.fill_diagonal(S, self.diagonal[members])
+        if len(box.radius) > 1:
+            return Box(S, submatrix(box.radius, members, scale), self.diagonal[members])
+        return Box(S, box.radius[0, 0] * np.outer(scale if np.ptp(scale) else scale[0], scale), self.diagonal[members])
+
+    def _invert(self, members: Indices) -> None:
+        W = self._scaled(members).centre
+        precision: Any = inverse(W)
+        if precision is None or precision.trace() * SINGULAR > 1:
+            direction = flattest_direction(W)
+            if precision is None or np.vdot(direction, W) < SINGULAR / 4:
+                self.ray = Blocks(np.full(len(self.unit), 1e-30), 1 / self.unit, [(members, csr_array(direction))])
+                return
+        self.known.append((members, {"precision": precision, "covariance": W}))
+
+    def _objective_without_groups(self) -> float:
+        logs: Array = np.log(self.diagonal) + 1
+        for members in self.groups:
+            logs[members] = 0.0
+        for members, parts in self.known:
+            logs[members] = np.linalg.slogdet(parts["covariance"])[1] / len(members) + 1
+        return float(logs.sum() + 2 * np.log(self.unit).sum())

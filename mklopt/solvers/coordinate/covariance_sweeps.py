@@ -1,0 +1,60 @@
+"""The state of block-coordinate ascent: W, the rows of Θ that its Lassos give, and how hard to work on each."""
+
+from collections.abc import Generator
+from math import inf, sqrt
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.matrices import entries
+from mklopt.solvers.coordinate.lasso_loops import sweep
+
+BUDGET = 3e8  # flops between two heartbeats
+
+Rows = tuple[Indices, Indices, Array]  # a compressed sparse matrix: where each row starts, columns, values
+
+
+class Sweeps:
+    """Sweeps over W, which they change in place. `care` scales the tolerance of the Lassos."""
+
+    def __init__(self, box: Box, W: Array, precision: csr_array, care: float = 1.0) -> None:
+        self.box, self.W, self.care = box, W, care
+        self.rows = _diagonal_first(precision)
+        self.moved = inf  # the squared length of the last sweep's move per variable, in the metric of Θ
+        self.rate, self.relaxation = 0.0, 1.0
+        self.work = 0.0  # flops in the last sweep
+
+    @property
+    def precision(self) -> csr_array:
+        """Row j is column j's Lasso, so Θ is symmetric only in the limit."""
+        starts, columns, values = self.rows
+        return csr_array((values[: starts[-1]], columns[: starts[-1]], starts), shape=self.W.shape)
+
+    def sweep(self, relaxation: float = 1.0) -> Generator[None, None, bool]:
+        """One pass over all columns, with heartbeats. False if W turned out not to be positive definite."""
+        p, accuracy = len(self.W), self.care * 0.03 * min(sqrt(self.moved), 0.3)
+        room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + p
+        new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
+        column, moved, self.work = 0, 0.0, 0.0
+        while True:
+            column, length, work = sweep(
+                self.W, self.box.S, self.box.radius, self.rows, new, column, accuracy, relaxation, BUDGET
+            )
+            moved, self.work = moved + length, self.work + work
+            if column in (-1, p):
+                break
+            if new[0][column] + p > len(new[1]):
+                new = new[0], np.resize(new[1], 2 * len(new[1])), np.resize(new[2], 2 * len(new[2]))
+            else:
+                yield None
+        if column == p:
+            self.rows, self.rate, self.moved = new, moved / p / max(self.moved, 1e-300), moved / p
+        return column == p
+
+
+def _diagonal_first(precision: csr_array) -> Rows:
+    rows, columns, values = entries(precision)
+    order = np.argsort(2 * rows + (rows != columns), kind="stable")
+    return precision.indptr.astype(np.intp), columns[order], values[order]
