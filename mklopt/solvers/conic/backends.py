@@ -1,7 +1,7 @@
 """How each outside solver is called: its options, how it is stopped, and where it keeps its last iterate.
 
-CVXPY discards the iterate of a run that fails, and the ray of one that ends as infeasible or unbounded. Both are worth a
-certificate, so each answer is marked as solved before CVXPY reads it. The half that a ray lacks is read as zero.
+CVXPY discards the iterate of a run that fails, and the ray of one that ends as infeasible or unbounded. Both are worth
+a certificate, so each answer is marked as solved before CVXPY reads it. The half that a ray lacks is read as zero.
 """
 
 import signal
@@ -18,6 +18,7 @@ from typing import Any, Protocol, runtime_checkable
 import numpy as np
 
 from mklopt.base.arrays import Array
+from mklopt.base.memory import too_large
 from mklopt.base.threads import thread_count
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.conic.adapter import ConicSolver, Outcome, Request, StandardForm
@@ -127,6 +128,8 @@ class CVXOPT(ConicSolver):
         from cvxopt import misc, solvers
         from cvxpy.reductions.solvers.conic_solvers.cvxopt_conif import dims_to_solver_dict
 
+        if reason := too_large(24.0 * np.prod(standard.data["G"].shape, dtype=float)):  # QR makes it dense
+            raise ValueError(f"this problem is too large for cvxopt: {reason}. Use scs, or the solver auto.")
         data, dims = standard.chain.solver._prepare_cvxopt_matrices(standard.data), standard.data["dims"]
         c, G, h, dims, A, b = data["c"], data["G"], data["h"], dims_to_solver_dict(dims), data["A"], data["b"]
         factorise = _Factorisations(misc.kkt_qr(G, dims, A), request)

@@ -1,0 +1,69 @@
+"""A few eigenvalues from one end of a symmetric matrix's spectrum, and bounds on them that can be trusted."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from mklopt.base.arrays import EPS, Array
+from mklopt.base.linalg import cholesky
+
+LANCZOS_FROM = 300  # the order from which Lanczos beats LAPACK
+
+
+def eigenpairs(matrix: Array) -> tuple[Array, Array]:
+    """All eigenvalues, ascending, and their vectors as columns."""
+    values, vectors, info = lapack.dsyevd(matrix.T)
+    if info:
+        raise np.linalg.LinAlgError("an eigendecomposition did not converge")
+    return values, vectors
+
+
+def lowest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The `count` least eigenvalues, ascending, and their vectors as columns."""
+    count = min(count, len(matrix))
+    values, vectors, found, _, info = lapack.dsyevr(matrix.T, range="I", iu=count)
+    if info or found < count or not np.isfinite(vectors).all():  # a tight cluster can defeat the partial method
+        values, vectors = eigenpairs(matrix)
+    return values[:count], vectors[:, :count]
+
+
+def least_eigenvalue(matrix: Array) -> float:
+    values, _, found, _, info = lapack.dsyevr(matrix.T, compute_v=False, range="I", iu=1)
+    return float(values[0] if found and not info else eigenpairs(matrix)[0][0])
+
+
+def leading_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues, descending, and their vectors. Those of a large matrix may be underestimates."""
+    if len(matrix) >= LANCZOS_FROM and (found := _lanczos(matrix, count)) is not None:
+        return found
+    values, vectors = lowest_eigenpairs(-matrix, count)
+    return -values, vectors
+
+
+def largest_eigenvalue(matrix: Array) -> float:
+    """λ_max from LAPACK, or a value from Lanczos, raised by its rounding, that a Cholesky factor confirms."""
+    negated = -matrix
+    if len(matrix) >= LANCZOS_FROM and (found := _lanczos(matrix, 1)) is not None:
+        bound = found[0][0] + 10 * len(matrix) * EPS * abs(found[0][0])
+        negated[np.diag_indices_from(negated)] += bound
+        if cholesky(negated, overwrite=True) is not None:
+            return float(bound)
+        negated = -matrix
+    return -least_eigenvalue(negated)
+
+
+def _lanczos(matrix: Array, count: int) -> tuple[Array, Array] | None:
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import ArpackError, eigsh
+
+    nonzero = matrix != 0
+    operator = matrix
+    if 5 * np.count_nonzero(nonzero) < matrix.size:
+        places = np.flatnonzero(nonzero)
+        starts = np.searchsorted(places, len(matrix) * np.arange(len(matrix) + 1))
+        operator = csr_array((matrix.ravel()[places], places % len(matrix), starts), shape=matrix.shape)
+    start = np.random.default_rng(0).normal(size=len(matrix))
+    try:
+        values, vectors = eigsh(operator, count, which="LA", v0=start, ncv=2 * count + 30, maxiter=15, tol=1e-12)
+    except ArpackError:
+        return None
+    return values[::-1], vectors[:, ::-1]

@@ -1,0 +1,185 @@
+"""The relaxation and its certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array, Indices, as_positive, as_shaped, frozen, is_pandas, positions
+from mklopt.base.linalg import cholesky
+from mklopt.base.spectra import eigenpairs, largest_eigenvalue
+from mklopt.formulations.covariance import inputs
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
+from mklopt.formulations.sparse_pca import kkt
+from mklopt.formulations.sparse_pca.conic import relaxation
+from mklopt.formulations.sparse_pca.loadings import Component, deflate, sparse_loading, variance_of
+
+
+@dataclass(frozen=True, eq=False)
+class SparsePCAPoint(Point):
+    dual_parts = ("multiplier",)
+
+    matrix: Array  # X, (p, p)
+    multiplier: Array  # U, (p, p)
+    loading: Array  # (p,) a unit vector with at most k non-zeros
+
+
+class SparsePCA(Problem[SparsePCAPoint]):
+    """The semidefinite relaxation of sparse PCA (d'Aspremont, El Ghaoui, Jordan and Lanckriet, 2007).
+
+        primal   max  tr(SX)                       over X ⪰ 0 with tr X = 1 and Σ |X_ij| ≤ k
+        dual     min  λ_max(S + U) + k max |U_ij|   over symmetric U
+
+    X = vv' is feasible for each unit vector v with at most k non-zeros. So the variance of a point's `loading` and the
+    dual value bracket the best such vector, which is NP-hard to find. For k ≥ p this is ordinary PCA.
+
+    Args:
+        S: A symmetric (p, p) matrix. A DataFrame is aligned by its ids, which name the variables.
+        k: The most non-zeros of the loading, at least 1.
+        names: The names of the variables, if S does not carry them.
+    """
+
+    maximises = True
+    conic_forms = ("sdp",)
+
+    def __init__(self, S: Any, k: float = 5, *, names: inputs.Names = None) -> None:
+        if len(shape := getattr(S, "shape", ())) == 2 and len(set(shape)) == 2:
+            raise ValueError(f"S must be a square matrix, not {shape}. For samples, use SparsePCA.from_samples.")
+        self.names = inputs.names_of(S) if names is None else list(names)
+        self.S = frozen(inputs.as_covariance(S, self.names))
+        if as_positive(k, "k", allow_infinite=True) < 1:
+            raise ValueError(f"k is the most non-zeros of the loading, so it must be at least 1, not {k!r}")
+        self.k = float(min(k, len(self)))  # Σ |X_ij| ≤ p holds anyway
+        self.arguments: Mapping[str, Any] = {"S": self.S, "k": k, "names": self.names}
+
+    @classmethod
+    def from_samples(cls, X: Any, k: float = 5, *, correlation: str = "pearson") -> Self:
+        """The problem for the "pearson" or "rank" correlations of the columns of X, (n, p)."""
+        return cls(inputs.correlations(X, correlation), k, names=inputs.names_of(X))
+
+    def __len__(self) -> int:
+        """The number of variables, p."""
+        return len(self.S)
+
+    def __repr__(self) -> str:
+        return f"SparsePCA({len(self)} variables, k={self.arguments['k']:g})"
+
+    @cached_property
+    def scale(self) -> float:
+        """The largest entry of S in magnitude. The optimum is no less, unless S is indefinite."""
+        return float(max(self.S.max(), -self.S.min())) or 1.0
+
+    def gap_unit(self, primal: float) -> float:
+        return max(abs(primal), 1e-3 * self.scale)
+
+    def on(self, variables: Indices) -> SparsePCA:
+        """The same problem on some of the variables."""
+        return SparsePCA(self.S[np.ix_(variables, variables)], self.k)
+
+    def deflated(self, loading: Any) -> Self:
+        """The problem for the next component, in which a loading's variance is what it adds to this one's."""
+        return self.replace(S=deflate(self.S, self._as_loading(loading)))
+
+    @cached_property
+    def _greedy_loading(self) -> Array:
+        """The best loading that grows from one of a few variables with a large variance and large covariances."""
+        count, sizes = int(self.k), np.abs(self.S)
+        promise = np.partition(sizes, len(self) - count, axis=1)[:, -count:].sum(axis=1) + self.S.diagonal()
+        loadings = [sparse_loading(self.S, sizes[seed], count) for seed in np.argsort(-promise)[:3]]
+        return max(loadings, key=partial(variance_of, self.S))
+
+    def start(self) -> SparsePCAPoint:
+        loading = self._greedy_loading.copy()
+        return SparsePCAPoint(np.outer(loading, loading), np.zeros_like(self.S), loading)
+
+    def certify(self, matrix: Any = None, multiplier: Any = None, loading: Any = None) -> Bounds[SparsePCAPoint]:
+        """The bounds that anyone's X and U prove. By default X = vv' for the `loading` v, and U = 0."""
+        if matrix is None and loading is None:
+            raise ValueError("certify needs a matrix or a loading")
+        p = len(self)
+        v = None if loading is None else self._as_loading(loading)
+        X = inputs.as_dense_answer(np.outer(v, v) if matrix is None else matrix, "matrix", p, self.names)  # type: ignore[arg-type]
+        U = np.zeros((p, p)) if multiplier is None else inputs.as_dense_answer(multiplier, "multiplier", p, self.names)
+        primal, dual = self._repair_matrix(X), self._repair_multiplier(U)
+        scores = [X.diagonal()] if v is None else [X.diagonal(), np.abs(v)]
+        rounded = [*(sparse_loading(self.S, each, int(self.k)) for each in scores), self._greedy_loading.copy()]
+        return self.bounds(primal, dual, SparsePCAPoint(X, U, max(rounded, key=partial(variance_of, self.S))))
+
+    def _repair_matrix(self, X: Array) -> float:
+        """Make X feasible in place and return tr(SX). Mixing X with its diagonal keeps it semidefinite, of trace 1."""
+        support = np.flatnonzero(X.diagonal() > 0)
+        support = support if len(support) else self.S.diagonal().argmax(axis=0, keepdims=True)
+        places = np.ix_(support, support)
+        block = _semidefinite(X[places]) if X[places].trace() > 0 else np.ones((1, 1))
+        diagonal = block.diagonal() / block.trace()
+        block /= block.trace()
+        np.fill_diagonal(block, 0)
+        if (off_diagonal := np.abs(block).sum()) > self.k - 1:
+            block *= (self.k - 1) / off_diagonal
+        np.fill_diagonal(block, diagonal)
+        X[...] = 0
+        X[places] = block
+        return float(np.vdot(self.S[places], block))
+
+    def _repair_multiplier(self, U: Array) -> float:
+        """Every U is feasible. Its best diagonal is -ρ, where ρ is the largest of its other entries."""
+        np.fill_diagonal(U, 0)
+        rho = max(U.max(), -U.min())
+        dual = largest_eigenvalue(self.S + U) + (self.k - 1) * rho
+        np.fill_diagonal(U, -rho)
+        return dual
+
+    def _as_loading(self, loading: Any) -> Array:
+        if is_pandas(loading) and self.names is not None:
+            loading = loading.iloc[positions(self.names, loading.index, "loading")]
+        return as_shaped(loading, "loading", (len(self),))
+
+    def reduce(self) -> Reduction:
+        """Units: the outside solvers' tolerances suit entries of about 1."""
+        if 0.5 <= (scale := self.scale) <= 2:
+            return super().reduce()
+
+        def lift(answers: Sequence[Parts]) -> Parts:
+            U = answers[0].get("multiplier")
+            return {**answers[0], "multiplier": None if U is None else scale * U}
+
+        return Reduction(
+            [SparsePCA(self.S / scale, self.k)],
+            lambda point: [SparsePCAPoint(point.matrix, point.multiplier / scale, point.loading)],
+            lift,
+            lambda value: scale * value,
+        )
+
+    def model(self, point: SparsePCAPoint) -> Component:
+        bound = largest_eigenvalue(self.S + point.multiplier) + self.k * float(np.abs(point.multiplier).max())
+        names = range(len(self)) if self.names is None else self.names
+        return Component(point.loading, variance_of(self.S, point.loading), bound, float(self.S.trace()), names)
+
+    def describe(self) -> Description:
+        return kkt.describe(repr(self))
+
+    def _explain(self, bounds: Bounds[SparsePCAPoint]) -> Explanation:
+        return kkt.explain(self, bounds)
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        return relaxation(self.S, self.k, side or "primal")
+
+    def conic_memory(self, form: str) -> float:
+        return 2000.0 * len(self) ** 2
+
+    def psd_orders(self, form: str) -> Sequence[int]:
+        return [len(self)]
+
+
+def _semidefinite(matrix: Array) -> Array:
+    """The matrix if it is semidefinite up to rounding, else its positive part."""
+    if cholesky(matrix + np.diag(4 * len(matrix) * EPS * matrix.diagonal())) is not None:
+        return matrix
+    values, vectors = eigenpairs(matrix)
+    factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
+    return factor @ factor.T

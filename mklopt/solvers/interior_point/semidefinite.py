@@ -1,0 +1,60 @@
+"""What primal-dual interior-point methods need of a semidefinite cone."""
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from mklopt.base.arrays import Array
+from mklopt.base.linalg import cholesky
+from mklopt.base.spectra import least_eigenvalue
+
+
+class MatrixPair:
+    """A slack X ≻ 0 and its multiplier Z ≻ 0, (r, r), on their way along XZ = μI.
+
+    That equation is linearised as by Helmberg, Kojima and Monteiro: for the right side XZ = R, a change dX brings
+
+        dZ = the symmetric part of X⁻¹ (R - dX Z) - Z.
+    """
+
+    def __init__(self, X: Array, Z: Array) -> None:
+        X_factor, Z_factor = cholesky(X), cholesky(Z)
+        if X_factor is None or Z_factor is None:
+            raise np.linalg.LinAlgError("rounding has taken an iterate out of the semidefinite cone")
+        self.X, self.Z, self._X_factor, self._Z_factor = X, Z, X_factor, Z_factor
+        lower = lapack.dpotri(X_factor, lower=True)[0]
+        self.X_inverse = lower + np.tril(lower, -1).T
+
+    def schur_complement(self, matrices: Array) -> Array:
+        """⟨A_j, X⁻¹ A_k Z⟩ for a stack of symmetric A_j, as a Gram matrix so that it stays semidefinite."""
+        inverse, scaled = lapack.dtrtri(self._X_factor, lower=True)[0], matrices.copy()
+        for matrix in scaled:
+            blas.dtrmm(1.0, inverse, matrix.T, lower=True, overwrite_b=True)
+            blas.dtrmm(1.0, self._Z_factor, matrix.T, side=1, lower=True, overwrite_b=True)
+        flat = scaled.reshape(len(scaled), -1)
+        return flat @ flat.T
+
+    def target(self, mu: float, dX: Array, dZ: Array) -> Array:
+        """X⁻¹R for Mehrotra's corrector: R = μI - dX dZ, from the predictor's changes."""
+        return mu * self.X_inverse - self._symmetric_product(dX, dZ)
+
+    def multiplier_change(self, dX: Array, target: Array | float) -> Array:
+        return target - self.Z - self._symmetric_product(dX, self.Z)
+
+    def reach(self, dX: Array, dZ: Array) -> tuple[float, float]:
+        """The longest steps that keep X and Z semidefinite."""
+        return _reach(self._X_factor, dX), _reach(self._Z_factor, dZ)
+
+    def _symmetric_product(self, left: Array, right: Array) -> Array:
+        product = self.X_inverse @ (left @ right)
+        return (product + product.T) / 2
+
+
+def _reach(factor: Array, change: Array) -> float:
+    least = least_eigenvalue(lapack.dsygst(change.T, factor, lower=True)[0])
+    return -1 / least if least < 0 else np.inf
+
+
+def reach(values: Array, change: Array) -> float:
+    """The longest step that keeps positive values non-negative."""
+    least = (change / values).min(initial=0.0)
+    return -1 / least if least < 0 else np.inf
