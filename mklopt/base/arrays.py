@@ -101,6 +101,14 @@ def positions(wanted: Sequence[Any], among: Sequence[Any], name: str) -> Indices
     return found
 
 
+def matching_ids(axis: Any, ids: Any) -> Any:
+    """A CSV file's header comes back as text and its index as numbers; such ids are the same ids."""
+    if axis.dtype == ids.dtype or axis.isin(ids).any():
+        return axis
+    by_text = {str(key): key for key in ids}
+    return axis.map(lambda key: by_text.get(str(key), key))
+
+
 def frozen(array: Array) -> Array:
     """A read-only view, for data that a problem hands out."""
     view = array.view()

@@ -1,0 +1,144 @@
+"""The named kernel formulations. They differ only in the set that the weights η are chosen from.
+
+In each, K is a `KernelBank`, an (m, n, n) array, or a list or dict of matrices, and `options` are those of `make_loss`.
+More than two classes give one-against-the-rest problems that share η.
+"""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+
+from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas, listed
+from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.point import KernelPoint
+from mklopt.formulations.kernel.problem import KernelProblem
+from mklopt.formulations.kernel.targets import LossOptions, as_column, by_id, labelled_rows, make_loss
+from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
+from mklopt.kernels.bank import KernelBank, as_bank, is_null
+
+DEFAULTS: LossOptions = {"loss": "hinge", "epsilon": 0.1, "nu": 0.5, "class_weight": None, "sample_weight": None}
+
+
+class NamedProblem(KernelProblem):
+    """A kernel problem declared by its data and a few settings."""
+
+    transductive: ClassVar[bool] = False  # whether rows may be unlabelled
+
+    def _declare(self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any) -> None:
+        if unknown := options.keys() - DEFAULTS.keys():
+            raise TypeError(f"{type(self).__name__} has no parameter {listed(unknown)}")
+        one_class = options.get("loss") == "one_class"
+        if one_class and y is not None:
+            raise ValueError("the loss 'one_class' takes no labels: pass y=None")
+        rows, labels = labelled_rows(np.ones(bank.n) if one_class else y, bank.ids, bank.n, self.transductive)
+        if (weights := options.get("sample_weight")) is not None:
+            ids = None if bank.ids is None else bank.ids[rows]
+            options = {**options, "sample_weight": as_column(by_id(weights, ids, "sample_weight"), "sample_weight")}
+        KernelProblem.__init__(self, bank, make_loss(labels, C, **options), weight_set, rows)
+        self.C = float(C)
+        y = None if one_class else y.copy() if is_pandas(y) and len(rows) < bank.n else labels
+        self.arguments = {"K": bank, "y": y, "C": self.C, **settings, **self._options(options)}
+
+    def _options(self, options: Any) -> dict[str, Any]:
+        return {**DEFAULTS, **options}
+
+    def __repr__(self) -> str:
+        changed = {key: value for key, value in self.arguments.items() if isinstance(value, int | float | str)}
+        settings = [f"{key}={value!r}" for key, value in changed.items() if value != DEFAULTS.get(key)]
+        return f"{type(self).__name__}({', '.join([f'{len(self.bank)} kernels on {self.bank.n} samples', *settings])})"
+
+
+class SVM(NamedProblem):
+    """The support vector machine on one kernel."""
+
+    def __init__(self, K: Any, y: Any = None, C: float = 1.0, **options: Unpack[LossOptions]) -> None:
+        bank = as_bank(K)
+        if len(bank) != 1:
+            raise ValueError(f"SVM takes one kernel, not {len(bank)}. To learn a combination, use SKM or LpMKL.")
+        self._declare(bank, y, C, NormBall(1, np.ones(1)), options)
+
+
+class SKM(NamedProblem):
+    """The support kernel machine (Bach, Lanckriet and Jordan, 2004): η ≥ 0 with Σ d_m² η_m = 1, d the `block_weights`."""
+
+    def __init__(
+        self, K: Any, y: Any = None, C: float = 1.0, block_weights: Any = None, **options: Unpack[LossOptions]
+    ) -> None:
+        bank = as_bank(K)
+        d = np.ones(len(bank)) if block_weights is None else as_shaped(block_weights, "block_weights", (len(bank),))
+        if (d <= 0).any():
+            raise ValueError(f"block_weights must be positive, unlike those of the kernels {listed(np.flatnonzero(d <= 0))}")
+        ball = NormBall(1, _unless_null(d**2, bank))
+        self._declare(bank, y, C, ball, options, block_weights=None if block_weights is None else d)
+
+
+class LpMKL(NamedProblem):
+    """ℓp-norm MKL (Kloft et al., 2011): η ≥ 0 with ‖η‖_p ≤ 1. For p > 1 the weights are dense, and add up to more than 1."""
+
+    def __init__(self, K: Any, y: Any = None, C: float = 1.0, p: float = 2.0, **options: Unpack[LossOptions]) -> None:
+        bank = as_bank(K)
+        self._declare(bank, y, C, NormBall(p, _unless_null(np.ones(len(bank)), bank)), options, p=float(p))
+        self.p = float(p)
+
+
+class LanckrietQCQP(NamedProblem):
+    """Lanckriet et al. (2004) with η ≥ 0 and tr K_η = `trace`, by default the number of rows.
+
+    Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in the trace, and the result predicts them.
+    """
+
+    transductive = True
+
+    def __init__(
+        self, K: Any, y: Any = None, C: float = 1.0, trace: float | None = None, **options: Unpack[LossOptions]
+    ) -> None:
+        bank = as_bank(K)
+        self.trace = trace_budget(trace, bank)
+        ball = NormBall(1, np.where(is_null(bank.traces), np.inf, bank.traces), self.trace)
+        self._declare(bank, y, C, ball, options, trace=None if trace is None else self.trace)
+        self.conic_forms += ("sdp",)
+
+
+@dataclass(frozen=True, eq=False)
+class CriterionMachine(KernelMachine):
+    criterion: float = np.nan  # tr(centred K_η) · M(K_η)
+
+
+class TraceCriterion(NamedProblem):
+    """Chapelle's tr(K) M(K): η ≥ 0 with the centred K_η of trace `trace`. The loss is the squared hinge, or C=inf.
+
+    The result's `criterion` is the product itself.
+    """
+
+    def __init__(
+        self,
+        K: Any,
+        y: Any,
+        C: float = 1.0,
+        trace: float | None = None,
+        *,
+        class_weight: Any = None,
+        sample_weight: Any = None,
+    ) -> None:
+        bank = as_bank(K)
+        self.trace = trace_budget(trace, bank)
+        costs = np.where(is_null(bank.traces) | (bank.centred_traces == 0), np.inf, bank.centred_traces)
+        options = {"loss": "squared_hinge", "class_weight": class_weight, "sample_weight": sample_weight}
+        self._declare(bank, y, C, NormBall(1, costs, self.trace), options, trace=None if trace is None else self.trace)
+
+    def _options(self, options: Any) -> dict[str, Any]:
+        return {key: value for key, value in options.items() if key != "loss"}
+
+    def model(self, point: KernelPoint) -> CriterionMachine:
+        margin = self.primal_bound(point.weights, point.coef.reshape(self.loss.shape))[0]
+        return CriterionMachine(self.bank, self.loss, self.labelled, point, self.trace * margin)
+
+
+def trace_budget(trace: float | None, bank: KernelBank) -> float:
+    return float(bank.n) if trace is None else as_positive(trace, "trace")
+
+
+def _unless_null(costs: Array, bank: KernelBank) -> Array:
+    null = is_null(bank.traces)
+    return costs if null.all() else np.where(null, np.inf, costs)

@@ -1,0 +1,62 @@
+"""A point of a kernel problem as a fitted model."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.formulations.kernel.loss import Loss
+from mklopt.formulations.kernel.point import KernelPoint
+from mklopt.kernels.bank import KernelBank
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class KernelMachine:
+    """f(z) = Σ_i coef_i K_η(z, x_i) + bias"""
+
+    bank: KernelBank
+    loss: Loss
+    labelled: Indices
+    point: KernelPoint
+
+    @property
+    def weights(self) -> pd.Series:
+        """η, by the kernels' names."""
+        import pandas as pd
+
+        return pd.Series(self.point.weights, self.bank.names, name="weight", copy=True)
+
+    @property
+    def classes(self) -> Any:
+        return self.loss.classes
+
+    @property
+    def unlabelled(self) -> Indices:
+        """The rows of the kernels that had no label."""
+        return np.setdiff1d(np.arange(self.bank.n), self.labelled)
+
+    def decision_function(self, new: Any = None, diagonals: Any = None) -> Array:
+        """f on new rows, or on test kernels of shape (m, new rows, training rows); see `KernelBank.against`.
+
+        With no argument it is f on the unlabelled rows or, if there are none, on the training rows. With more than two
+        classes it has a column for each.
+        """
+        coef = np.zeros((self.bank.n, *self.point.coef.shape[1:]))
+        coef[self.labelled] = self.point.coef
+        if new is not None:
+            return self.bank.against(new, diagonals).apply(self.point.weights, coef) + self.point.bias
+        rows = self.unlabelled if len(self.unlabelled) else None
+        return self.bank.apply(self.point.weights, coef, rows) + self.point.bias
+
+    def predict(self, new: Any = None, diagonals: Any = None) -> Any:
+        """Labels as they were given; values for regression; +1 for inliers and -1 for outliers for one class."""
+        f = self.decision_function(new, diagonals)
+        if self.classes is not None:
+            return self.classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+        return np.where(f >= 0, 1, -1) if self.loss.name == "one_class" else f

@@ -1,0 +1,169 @@
+"""The canonical kernel problem, min over η in H of M(Σ η_m K_m), and its certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array, Indices, as_floats, as_shaped, is_pandas, positions
+from mklopt.formulations.kernel import conic, explanation, presolve
+from mklopt.formulations.kernel.loss import Loss
+from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.point import KernelPoint
+from mklopt.formulations.kernel.targets import by_id
+from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
+from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
+from mklopt.kernels.bank import as_bank
+from mklopt.kernels.stack import KernelStack
+
+if TYPE_CHECKING:
+    from mklopt.formulations.explanation import Description, Explanation
+
+# Two points of feature space coincide if their squared distance is below this share of their squared length.
+COINCIDENT = 1e-13
+
+
+class KernelProblem(Problem[KernelPoint]):
+    """Any kernels, any loss and any weight set.
+
+        primal = ½ coef' K_η coef + loss(K_η coef + bias)        dual = gains(a) - ½ σ_H(q),  q_m = a'K_m a,  a = Yα
+
+    Args:
+        kernels: A `KernelBank`, or matrices as `KernelBank.from_matrices` takes them.
+        loss: See `make_loss`.
+        weight_set: A `NormBall`, or your own `WeightSet`.
+        labelled: The rows of the kernels that the loss is on; by default all.
+    """
+
+    def __init__(self, kernels: Any, loss: Loss, weight_set: WeightSet, labelled: Indices | None = None) -> None:
+        self.bank: Any = kernels if isinstance(kernels, KernelStack) else as_bank(kernels)
+        self.loss, self.weight_set = loss, weight_set
+        self.labelled = np.arange(self.bank.n) if labelled is None else labelled
+        self.kernels: KernelStack = self.bank if len(self.labelled) == self.bank.n else self.bank.take(rows=labelled)
+        self.arguments = {"kernels": self.bank, "loss": loss, "weight_set": weight_set, "labelled": labelled}
+        if not isinstance(loss, Loss) or not isinstance(weight_set, WeightSet):
+            raise ValueError("loss must be a Loss (see make_loss), and weight_set have the methods support and repair")
+        if loss.shape[0] != self.kernels.n:
+            raise ValueError(f"the loss is on {loss.shape[0]} samples, but the kernels have {self.kernels.n} rows")
+        if isinstance(weight_set, NormBall):
+            if weight_set.costs.shape != (len(self.kernels),):
+                raise ValueError(f"there are {len(self.kernels)} kernels, but {weight_set.costs.size} costs")
+            self.conic_forms = ("socp", "qcqp")
+        self.notes = getattr(self.bank, "notes", ())
+        if unlabelled := self.bank.n - self.kernels.n:
+            self.notes += (f"{unlabelled} of the {self.bank.n} rows are unlabelled; predict() gives their labels.",)
+
+    @property
+    def cheap_to_certify(self) -> bool:
+        return len(self.kernels) * self.kernels.n**2 < 2e5
+
+    def quadratic_forms(self, alpha: Array) -> Array:
+        """(m,) q_m = α'YK_mYα, summed over the outputs."""
+        return self.kernels.quadratic_forms(self.loss.signed(alpha))
+
+    def restricted(self, kernels: Indices) -> KernelProblem:
+        """The problem on some of the kernels, stored if they fit. It needs a `NormBall`."""
+        assert isinstance(self.weight_set, NormBall)
+        return KernelProblem(self.kernels.take(kernels).stored(), self.loss, self.weight_set.take(kernels))
+
+    def start(self) -> KernelPoint:
+        a, bias = self.loss.project(np.zeros(self.loss.shape)), np.zeros(self.loss.shape[1])
+        weights = self.weight_set.repair(np.ones(len(self.kernels)))
+        return KernelPoint(weights, self.loss.shaped(a), self.loss.shaped(bias), self.loss.alpha(a))
+
+    def certify(self, weights: Any = None, alpha: Any = None, coef: Any = None, bias: Any = None) -> Bounds[KernelPoint]:
+        """The bounds that an answer proves. It need not be feasible, and no SVM is solved.
+
+        η and α are moved into their sets, and α and `coef` (by default Yα) scaled as best they can be. `bias` is replaced
+        by the best one. Each bound gives away the rounding error of its quadratic form.
+        """
+        weights = np.array(self.weight_set.repair(self._read_weights(weights)), float)
+        coef = None if coef is None else self._read_samples(coef, "coef")
+        a = self.loss.signed(self._read_samples(alpha, "alpha")) if alpha is not None or coef is None else coef
+        a = self.loss.project(a)
+        primal, coef, bias = self.primal_bound(weights, a if coef is None else coef)
+        q = self.kernels.quadratic_forms(a)
+        ray = self._ray(a, q) if self.loss.is_hard and np.isinf(primal) else None
+        curvature = self.weight_set.support(q + EPS * self.kernels.diagonals @ np.square(a).sum(axis=1))
+        scale = self.loss.best_dual_scale(a, curvature)
+        a = np.clip(scale * a, self.loss.lower, self.loss.upper)
+        dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
+        point = KernelPoint(weights, self.loss.shaped(coef), self.loss.shaped(bias), self.loss.alpha(a))
+        return self.bounds(primal, dual, point, ray)
+
+    def primal_bound(self, weights: Array, coef: Array) -> tuple[float, Array, Array]:
+        """For feasible weights, the objective at the best multiple of `coef` and the best bias, with those two."""
+        g = self.kernels.apply(weights, coef)
+        diagonal = np.abs(weights) @ self.kernels.diagonals
+        norms = np.maximum((coef * g).sum(axis=0), 0.0) + EPS * diagonal @ coef**2
+        noise = 4 * EPS * np.sqrt(diagonal.max()) * (np.sqrt(np.maximum(diagonal, 0)) @ np.abs(coef))
+        scales = self.loss.best_scale(g, norms, noise)
+        bias = self.loss.best_bias(scales * g)
+        value = 0.5 * scales**2 @ norms + self.loss.losses(scales * g + bias).sum() + self.loss.total * bias.sum()
+        return value, scales * coef, bias
+
+    def gap_unit(self, primal: float) -> float:
+        return max(abs(primal), self._gap_floor)
+
+    def reduce(self) -> Reduction:
+        return presolve.reduce(self, KernelProblem)
+
+    def model(self, point: KernelPoint) -> KernelMachine:
+        return KernelMachine(self.bank, self.loss, self.labelled, point)
+
+    def describe(self) -> Description:
+        return explanation.describe(self)
+
+    def _explain(self, bounds: Bounds[KernelPoint]) -> Explanation:
+        return explanation.explain(self, bounds)
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        return conic.model(self, form, side)
+
+    def conic_memory(self, form: str) -> float:
+        return conic.memory(self, form)
+
+    def __repr__(self) -> str:
+        settings = [f"{key}={value!r}" for key, value in self.arguments.items() if isinstance(value, int | float | str)]
+        return f"{type(self).__name__}({', '.join([f'{len(self.kernels)} kernels on {self.bank.n} samples', *settings])})"
+
+    @cached_property
+    def _gap_floor(self) -> float:
+        """Only regression and one-class problems can have the optimum 0: a millionth of their natural size."""
+        if self.loss.classes is not None:
+            return 0.0
+        size, spread = self.weight_set.support(self.kernels.traces / self.kernels.n), np.ptp(self.loss.b)
+        if self.loss.total:
+            return 1e-6 * self.loss.total**2 * size
+        return 1e-6 * min(spread * self.loss.upper.max(), spread**2 / (size or 1.0))
+
+    def _ray(self, a: Array, q: Array) -> Ray | None:
+        """A hard margin has no solution if some balanced α ≥ 0 has Σ α_i y_i φ(x_i) = 0 under every kernel."""
+        lengths = np.sqrt(np.maximum(self.kernels.diagonals, 0)) @ np.abs(a).sum(axis=1)
+        if not a.any() or self.weight_set.support(np.maximum(q - COINCIDENT * lengths**2, 0.0)) > 0:
+            return None
+        reason = (
+            "No combination of the kernels separates the classes, so the hard margin has no solution: under every kernel, "
+            f"the ray weights them to one point (to {COINCIDENT:g} of the squared lengths). Use a finite C."
+        )
+        return Ray("infeasible", self.loss.alpha(a / np.abs(a).sum()), reason)
+
+    def _read_weights(self, weights: Any) -> Array:
+        if isinstance(weights, Mapping):
+            weights = [list(weights.values())[m] for m in positions(self.bank.names, list(weights), "weights")]
+        elif is_pandas(weights) and weights.index.dtype.kind not in "iu":
+            weights = weights.iloc[positions(self.bank.names, weights.index, "weights")]
+        return np.ones(len(self.kernels)) if weights is None else as_shaped(weights, "weights", (len(self.kernels),))
+
+    def _read_samples(self, values: Any, name: str) -> Array:
+        if values is None:
+            return np.zeros(self.loss.shape)
+        if is_pandas(values) and self.bank.ids is not None:
+            values = by_id(values, self.bank.ids[self.labelled], name)
+        array, shape = as_floats(values, name), self.loss.shaped(self.loss.b).shape
+        if array.shape not in (shape, self.loss.shape):
+            raise ValueError(f"{name} must have the shape {shape}, not {array.shape}")
+        return array.reshape(self.loss.shape)

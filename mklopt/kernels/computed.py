@@ -1,0 +1,168 @@
+"""Kernels that are computed when they are asked for, a cache-sized tile at a time."""
+
+from collections.abc import Hashable, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from math import isqrt, prod
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.kernels import series
+from mklopt.kernels.functions import Kernel
+from mklopt.kernels.measures import WIDE, Features
+from mklopt.kernels.profiles import Profiles, lower_triangle
+from mklopt.kernels.source import Source, share_out, spans
+from mklopt.kernels.table import Table
+
+TILE = 2**16  # values in a tile: it stays in the second-level cache
+BATCH = 512  # kernels in one compiled call, which then takes milliseconds
+
+
+@dataclass(frozen=True)
+class Side:
+    """The rows or the columns of one measure."""
+
+    features: Features
+    scales: Array | None  # what gives a similarity a unit diagonal
+
+    @classmethod
+    def of(cls, kernel: Kernel, table: Table, training: Table, unit_diagonal: bool) -> Self:
+        X = table.select(kernel.columns)
+        features = kernel.features(X, X if table is training else training.select(kernel.columns))
+        if kernel.decays or not unit_diagonal:
+            return cls(features, None)
+        return cls(features, inverse_roots(kernel.self_measure(features)))
+
+
+def inverse_roots(diagonal: Array) -> Array:
+    """1/√K_ii, which leaves rows that are zero up to rounding unscaled."""
+    return 1 / np.sqrt(np.where(diagonal > 1e-24 * diagonal.max(), diagonal, 1.0))
+
+
+class Batch(NamedTuple):
+    """Kernels that share a measure."""
+
+    group: int
+    places: Indices  # where they stand among the members asked for
+    profiles: Profiles | series.Series
+
+
+class Computed(Source):
+    def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> None:
+        numbers: dict[Hashable, int] = {}
+        self.group_of = np.array([numbers.setdefault(kernel.measure_key, len(numbers)) for kernel in kernels])
+        self.parameters = np.array([kernel.parameter for kernel in kernels], float)
+        self.leaders = [kernels[first] for first in np.unique(self.group_of, return_index=True)[1]]
+        self.decays = np.array([kernel.decays for kernel in self.leaders])
+        self.table, self.unit_diagonal = table, unit_diagonal
+        self.left = self.right = [Side.of(kernel, table, table, unit_diagonal) for kernel in self.leaders]
+        # Slicing wide sparse rows costs more than leaving the cache.
+        wide = any(side.features.sparse and side.features.values.shape[1] > WIDE for side in self.left)
+        self.tile = int(min(TILE * (16 if wide else 1), memory / 32))
+
+    def against(self, new: Any) -> Self:
+        other = copy(self)
+        other.left = [Side.of(kernel, new, self.table, self.unit_diagonal) for kernel in self.leaders]
+        return other
+
+    def diagonals(self, members: Indices) -> Array:
+        out = np.ones((len(members), self.table.values.shape[0]))
+        powers = np.flatnonzero(~self.decays[self.group_of[members]])
+        if len(powers):
+            out[powers] = self._self_measures[self.group_of[members[powers]]]
+            for degree in np.unique(degrees := self.parameters[members[powers]]):
+                out[powers[degrees == degree]] = prod([out[powers[degrees == degree]]] * int(degree))
+        return out
+
+    @cached_property
+    def _self_measures(self) -> Array:
+        out = np.zeros((len(self.leaders), self.table.values.shape[0]))
+        for group in np.flatnonzero(~self.decays):
+            side = self.right[group]
+            out[group] = self.leaders[group].self_measure(side.features) * (1 if side.scales is None else side.scales**2)
+        return out
+
+    def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
+        mixture = self._mixture(members, weights, rows, cols)
+        down, across = self._tiling(rows, cols)
+
+        def fill(some: slice) -> None:
+            for others in across:
+                out[some, others] += self._mix(mixture, rows[some], cols[others])
+
+        share_out(fill, down, len(members) * out.size)
+
+    def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
+        mixture = self._mixture(members, weights, rows, cols)
+        down, across = self._tiling(rows, cols)
+
+        def product(some: slice) -> Array:
+            return np.sum([self._mix(mixture, rows[some], cols[others]) @ coef[others] for others in across], axis=0)
+
+        return np.concatenate(share_out(product, down, len(members) * len(rows) * len(cols)))
+
+    def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
+        batches = self._batches(members, len(rows), len(cols) // coef.shape[1])
+        down, across = self._tiling(rows, cols)
+        out = np.zeros((len(members), len(rows), coef.shape[1]))
+
+        def fill(some: slice) -> None:
+            for others in across:
+                for group, places, profiles in batches:
+                    out[places, some] += profiles.products(self._measure(group, rows[some], cols[others]), coef[others])
+
+        share_out(fill, down, len(members) * len(rows) * len(cols))
+        return out
+
+    def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
+        batches = self._batches(members, len(cols), len(cols) // 2)
+        blocks = spans(len(cols), isqrt(self.tile))
+
+        def left_of_diagonal(some: slice) -> Array:
+            sums = np.zeros(len(members))
+            for others in blocks[: blocks.index(some) + 1]:
+                pairs = 2 * coef[some] @ coef[others].T
+                flatten: Any = np.ravel
+                if others == some:
+                    flatten, pairs.flat[:: len(pairs) + 1] = lower_triangle, pairs.diagonal() / 2
+                pairs = flatten(pairs)
+                for group, places, profiles in batches:
+                    sums[places] += profiles.weighted_sums(flatten(self._measure(group, cols[some], cols[others])), pairs)
+            return sums
+
+        return np.sum(share_out(left_of_diagonal, blocks[::-1], len(members) * len(cols) ** 2 / 2), axis=0)
+
+    def _tiling(self, rows: Indices, cols: Indices) -> tuple[list[slice], list[slice]]:
+        across = spans(len(cols), max(isqrt(self.tile), min(self.tile // len(rows), 2048)))
+        return spans(len(rows), self.tile // -(-len(cols) // len(across))), across
+
+    def _measure(self, group: int, rows: Indices, cols: Indices) -> Array:
+        left, right = self.left[group], self.right[group]
+        t = self.leaders[group].measure(left.features, rows, right.features, cols)
+        if left.scales is not None and right.scales is not None:
+            t *= np.outer(left.scales[rows], right.scales[cols])
+        return t
+
+    def _batches(self, members: Indices, rows: int, cols: int) -> list[Batch]:
+        order = np.argsort(self.group_of[members], kind="stable")
+        groups, parameters = self.group_of[members[order]], self.parameters[members[order]]
+        cuts = np.flatnonzero((np.diff(groups, prepend=-1) != 0) | (np.arange(len(order)) % BATCH == 0)).tolist()
+        batches = []
+        for start, stop in zip(cuts, [*cuts[1:], len(order)], strict=True):
+            group, rates = groups[start], parameters[start:stop]
+            decays = self.leaders[group].decays
+            shared = decays and len(members) <= 4 * BATCH and self.tile >= TILE and series.pays(rates, rows, cols)
+            batches.append(Batch(group, order[start:stop], series.Series(rates) if shared else Profiles(decays, rates)))
+        return batches
+
+    def _mixture(self, members: Indices, weights: Array, rows: Indices, cols: Indices) -> list[tuple[Batch, Array]]:
+        return [(batch, weights[batch.places]) for batch in self._batches(members, len(rows), len(cols))]
+
+    def _mix(self, mixture: list[tuple[Batch, Array]], rows: Indices, cols: Indices) -> Array:
+        tile = np.zeros((len(rows), len(cols)))
+        for batch, weights in mixture:
+            batch.profiles.add_mixture(self._measure(batch.group, rows, cols), weights, tile)
+        return tile

@@ -1,0 +1,31 @@
+"""Ready-made lists of kernels."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import is_sparse
+from mklopt.kernels.functions import Gaussian, Kernel, Linear, Polynomial
+from mklopt.kernels.table import Table
+
+
+def default_kernels(X: Any, columns: Any = None) -> list[Kernel]:
+    """Five Gaussians around the width that `SVC` picks, a quadratic and a linear kernel, on `columns` of X.
+
+    They differ in scale, so normalise them: "variance" suits the usual C.
+    """
+    linear = Linear(columns=columns)
+    values = Table.of(X).select(linear.columns)
+    variances = (values * values).mean(axis=0) - values.mean(axis=0) ** 2 if is_sparse(values) else values.var(axis=0)
+    gamma = 1 / (float(np.sum(variances)) or 1.0)
+    gaussians = [Gaussian(gamma * factor, columns=columns) for factor in (0.25, 0.5, 1, 2, 4)]
+    return [*gaussians, Polynomial(2, gamma, columns=columns), linear]
+
+
+def per_feature(kernels: Kernel | Sequence[Kernel], columns: int | Iterable[Any]) -> list[Kernel]:
+    """A copy of each kernel for each single column. `columns` is their number, or their positions or names."""
+    templates = [kernels] if isinstance(kernels, Kernel) else kernels
+    each = range(columns) if isinstance(columns, int | np.integer) else columns
+    return [replace(kernel, columns=[column]) for column in each for kernel in templates]

@@ -1,0 +1,190 @@
+"""Kernel functions.
+
+Each is a profile of a measure t between two rows: exp(-γt) of a distance, or a power of a similarity. Kernels that differ
+only in the profile's parameter share one block of t.
+"""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass, fields
+from numbers import Integral
+from typing import Any, ClassVar
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_sparse
+from mklopt.kernels import measures
+from mklopt.kernels.measures import Features
+
+
+@dataclass(frozen=True, repr=False)
+class Kernel:
+    """A kernel on some `columns` of X, given by position or by name; by default on all."""
+
+    _: KW_ONLY
+    columns: Any = None
+    name: str | None = None
+
+    kind: ClassVar[int] = measures.PRODUCT
+    decays: ClassVar[bool] = False  # whether the profile is exp(-parameter · t), and not t ** parameter
+    needs_counts: ClassVar[bool] = False  # whether it is positive semidefinite on non-negative data only
+
+    def __post_init__(self) -> None:
+        if self.columns is not None:
+            object.__setattr__(self, "columns", _as_columns(self.columns))
+
+    @property
+    def parameter(self) -> float:
+        return 1.0
+
+    @property
+    def measure_key(self) -> Hashable:
+        """Kernels with equal keys have the same t."""
+        return type(self), self.columns
+
+    def features(self, X: Any, training: Any) -> Features:
+        """What `measure` works on, from this kernel's columns of some rows and of the training rows."""
+        if self.needs_counts and X.min() < 0:
+            raise ValueError(f"{self} needs non-negative data, such as histograms, but X holds {X.min():.3g}")
+        return Features(X)
+
+    def measure(self, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+        return measures.measure(self.kind, left, rows, right, cols)
+
+    def self_measure(self, features: Features) -> Array:
+        """The similarity of each row with itself."""
+        return features.norms
+
+    def __repr__(self) -> str:
+        settings = {field.name: getattr(self, field.name) for field in sorted(fields(self), key=lambda f: f.kw_only)}
+        shown = (
+            f"{key}={f'{value:.4g}' if isinstance(value, float) else repr(list(value) if key == 'columns' else value)}"
+            for key, value in settings.items()
+            if value is not None
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+@dataclass(frozen=True, repr=False)
+class _Decaying(Kernel):
+    gamma: float = 1.0
+
+    decays: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        as_positive(self.gamma, "gamma")
+
+    @property
+    def parameter(self) -> float:
+        return self.gamma
+
+
+class Gaussian(_Decaying):
+    """exp(-γ ‖x - z‖²)"""
+
+    kind = measures.SQUARED_DISTANCE
+
+    def features(self, X: Any, training: Any) -> Features:
+        # Distances come from inner products, which cancel unless the data is centred.
+        uses_products = not is_sparse(X) and X.shape[1] > measures.NARROW
+        return Features(X - training.mean(axis=0) if uses_products else X)
+
+
+class Laplacian(_Decaying):
+    """exp(-γ ‖x - z‖₁)"""
+
+    kind = measures.MANHATTAN
+
+
+class ChiSquared(_Decaying):
+    """exp(-γ Σ (x_j - z_j)² / (x_j + z_j)), for non-negative data."""
+
+    kind = measures.CHI_SQUARED
+    needs_counts = True
+
+
+class HistogramIntersection(Kernel):
+    """Σ min(x_j, z_j), for non-negative data."""
+
+    kind = measures.INTERSECTION
+    needs_counts = True
+
+    def self_measure(self, features: Features) -> Array:
+        return np.asarray(features.values.sum(axis=1))
+
+
+class Linear(Kernel):
+    """x'z"""
+
+
+@dataclass(frozen=True, repr=False)
+class Polynomial(Kernel):
+    """(offset + γ x'z) ** degree"""
+
+    degree: int = 2
+    gamma: float = 1.0
+    offset: float = 1.0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if as_positive(self.degree, "degree") % 1:
+            raise ValueError(f"degree must be a whole number, not {self.degree!r}")
+        as_positive(self.gamma, "gamma")
+        as_positive(self.offset, "offset", allow_zero=True)
+
+    @property
+    def parameter(self) -> float:
+        return self.degree
+
+    @property
+    def measure_key(self) -> Hashable:
+        return Polynomial, self.columns, self.gamma, self.offset
+
+    def features(self, X: Any, training: Any) -> Features:
+        blocks = [X * self.gamma**0.5, np.full((X.shape[0], 1), self.offset**0.5)]
+        if not is_sparse(X):
+            return Features(np.concatenate(blocks, axis=1))
+        from scipy import sparse
+
+        return Features(sparse.csr_array(sparse.hstack(blocks)))
+
+
+@dataclass(frozen=True, repr=False)
+class Custom(Kernel):
+    """Your own kernel: `function(A, B)` takes two blocks of rows, and returns their len(A) × len(B) kernel values."""
+
+    function: Callable[[Any, Any], Any]
+
+    @property
+    def measure_key(self) -> Hashable:
+        return id(self.function), self.columns
+
+    def measure(self, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+        values = as_floats(self.function(left.values[rows], right.values[cols]), f"the result of {self}")
+        if values.shape != (len(rows), len(cols)):
+            raise ValueError(
+                f"{self} returned the shape {values.shape} for blocks of {len(rows)} and {len(cols)} rows. "
+                "It must return a value for each pair of rows, with a row for each row of the first block."
+            )
+        return values
+
+    def self_measure(self, features: Features) -> Array:
+        count = features.values.shape[0]
+        blocks = np.array_split(np.arange(count), 1 + count // 64)
+        return np.concatenate([self.measure(features, rows, features, rows).diagonal() for rows in blocks])
+
+    def __repr__(self) -> str:
+        columns = "" if self.columns is None else f", columns={list(self.columns)}"
+        return f"Custom({self.name or getattr(self.function, '__name__', type(self.function).__name__)}{columns})"
+
+
+def _as_columns(columns: Any) -> Sequence[int | str]:
+    items = [columns] if isinstance(columns, str | Integral) else columns
+    if isinstance(items, slice):
+        raise ValueError(f"columns must be a list or a range, not {columns!r}")
+    items = items.tolist() if hasattr(items, "tolist") else list(items)
+    if items and isinstance(items[0], bool):
+        items = np.flatnonzero(items).tolist()
+    if not items or not all(isinstance(item, int | str | np.integer) for item in items):
+        raise ValueError(f"columns must list at least one column, by position or by name, not {columns!r}")
+    return tuple(item if isinstance(item, str) else int(item) for item in items)

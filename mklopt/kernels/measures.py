@@ -1,0 +1,120 @@
+"""Inner products and distances between blocks of rows, dense or sparse."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array, Indices, is_sparse
+from mklopt.base.jit import compiled
+
+PRODUCT, SQUARED_DISTANCE, MANHATTAN, CHI_SQUARED, INTERSECTION = range(5)
+
+NARROW = 8  # up to this many columns, a plain loop beats a matrix product
+WIDE = 2048  # past this many columns, a dense copy of a block of sparse rows no longer fits the cache
+
+
+class Features:
+    """The rows that one measure is taken on."""
+
+    def __init__(self, values: Any) -> None:
+        if is_sparse(values) and values.shape[1] <= NARROW:
+            values = values.toarray()
+        self.sparse = is_sparse(values)
+        self.values = values if self.sparse else np.require(values, float, ["C", "W"])
+
+    def dense(self, rows: Indices) -> Array:
+        return self.values[rows].toarray() if self.sparse else self.values[rows]
+
+    @cached_property
+    def norms(self) -> Array:
+        """The squared length of each row."""
+        return np.asarray((self.values * self.values).sum(axis=1))
+
+
+def measure(kind: int, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+    """The measure between some rows of `left` and some of `right`, of shape (len(rows), len(cols))."""
+    out = np.empty((len(rows), len(cols)))
+    if kind <= SQUARED_DISTANCE and left.values.shape[1] > NARROW:
+        _inner_products(left, rows, right, cols, out)
+        if kind == SQUARED_DISTANCE:
+            _to_distances(out, left.norms[rows], right.norms[cols])
+    elif left.sparse:
+        first, second = left.values[rows], right.values[cols]
+        used = np.union1d(first.indices, second.indices)
+        for count, chunk in enumerate(np.array_split(used, 1 + len(used) // WIDE)):
+            A, B = first[:, chunk].toarray(), second[:, chunk].toarray()
+            _sum_over_columns(kind, A, np.arange(len(A)), B, np.arange(len(B)), out, count > 0)
+    else:
+        _sum_over_columns(kind, left.values, rows, right.values, cols, out, False)
+    return out
+
+
+def _inner_products(left: Features, rows: Indices, right: Features, cols: Indices, out: Array) -> None:
+    A, B = left.values, right.values
+    if not left.sparse:
+        np.matmul(A[rows], B[cols].T, out=out)
+    elif A.shape[1] <= WIDE:
+        _sparse_products(A.indptr, A.indices, A.data, rows, B.indptr, B.indices, B.data, cols, A.shape[1], out)
+    else:
+        (A[rows] @ B[cols].T).toarray(out=out)
+
+
+@compiled
+def _sum_over_columns(kind: int, A: Array, rows: Indices, B: Array, cols: Indices, out: Array, add: bool) -> None:
+    width, count = A.shape[1], len(cols)
+    block = np.empty((width, count))  # transposed, so that the inner loop runs along memory
+    for j in range(count):
+        for k in range(width):
+            block[k, j] = B[cols[j], k]
+    for i in range(len(rows)):
+        total = out[i]
+        if not add:
+            for j in range(count):
+                total[j] = 0.0
+        for k in range(width):
+            x, z = A[rows[i], k], block[k]
+            if kind == PRODUCT:
+                for j in range(count):
+                    total[j] += x * z[j]
+            elif kind == SQUARED_DISTANCE:
+                for j in range(count):
+                    total[j] += (x - z[j]) * (x - z[j])
+            elif kind == MANHATTAN:
+                for j in range(count):
+                    total[j] += abs(x - z[j])
+            elif kind == CHI_SQUARED:
+                for j in range(count):
+                    total[j] += (x - z[j]) * (x - z[j]) / max(x + z[j], 1e-300)
+            else:
+                for j in range(count):
+                    total[j] += min(x, z[j])
+
+
+@compiled
+def _sparse_products(
+    starts: Indices, places: Indices, values: Array, rows: Indices,
+    other_starts: Indices, other_places: Indices, other_values: Array, cols: Indices, width: int, out: Array,
+) -> None:  # fmt: skip
+    block = np.zeros((width, len(cols)))
+    for j in range(len(cols)):
+        for entry in range(other_starts[cols[j]], other_starts[cols[j] + 1]):
+            block[other_places[entry], j] = other_values[entry]
+    for i in range(len(rows)):
+        total = out[i]
+        for j in range(len(cols)):
+            total[j] = 0.0
+        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
+            x, z = values[entry], block[places[entry]]
+            for j in range(len(cols)):
+                total[j] += x * z[j]
+
+
+@compiled
+def _to_distances(products: Array, row_norms: Array, col_norms: Array) -> None:
+    for i in range(len(row_norms)):
+        row = products[i]
+        for j in range(len(col_norms)):
+            lengths = row_norms[i] + col_norms[j]
+            distance = lengths - 2 * row[j]
+            row[j] = distance if distance > 8 * EPS * lengths else 0.0  # equal rows are at distance 0 exactly

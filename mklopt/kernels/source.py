@@ -1,0 +1,55 @@
+"""Where a bank's kernel values come from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.base.threads import parallel_map
+
+R = TypeVar("R")
+
+
+class Source(ABC):
+    """Some kernels, between a set of rows (the training rows, or new ones) and the training rows as columns.
+
+    `members` picks kernels, and `coef` has the shape (len(cols), outputs).
+    """
+
+    @abstractmethod
+    def diagonals(self, members: Indices) -> Array:
+        """(members, training rows)"""
+
+    @abstractmethod
+    def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
+        """out += Σ_m weights_m K_m[rows, cols]"""
+
+    @abstractmethod
+    def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
+        """K_m[rows, cols] coef, of shape (members, rows, outputs)."""
+
+    @abstractmethod
+    def against(self, new: Any) -> "Source":
+        """The same kernels with new rows."""
+
+    def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
+        """Σ_m weights_m K_m[rows, cols] coef"""
+        return np.tensordot(weights, self.products(members, rows, cols, coef), 1)
+
+    def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
+        """coef' K_m[cols, cols] coef, summed over the outputs."""
+        return self.products(members, cols, cols, coef).reshape(len(members), -1) @ coef.ravel()
+
+
+def spans(length: int, most: int) -> list[slice]:
+    """Cut a range into even pieces of at most `most`."""
+    count = -(-length // max(most, 1))
+    return [slice(*ends) for ends in pairwise(length * piece // count for piece in range(count + 1))] if length else []
+
+
+def share_out(task: Callable[[slice], R], pieces: Sequence[slice], values: float) -> list[R]:
+    """Run the task on each piece, on threads if there are enough kernel values in all to pay for starting them."""
+    return parallel_map(task, pieces) if values > 1e6 else [task(piece) for piece in pieces]

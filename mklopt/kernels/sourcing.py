@@ -1,0 +1,82 @@
+"""Decide how each kernel function is evaluated, and test those that users wrote."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices, as_symmetric
+from mklopt.kernels.computed import Computed
+from mklopt.kernels.factored import Factored
+from mklopt.kernels.functions import Custom, Kernel, Linear
+from mklopt.kernels.source import Source
+from mklopt.kernels.spectrum import rounding_repair
+from mklopt.kernels.stored import Stored
+from mklopt.kernels.table import Table
+
+SAMPLE = 200  # rows on which a user's function is tested
+
+
+class Part(NamedTuple):
+    """The kernels of a bank that come from one source."""
+
+    source: Source
+    places: Indices  # in the bank
+    members: Indices  # in the source
+
+
+def as_kernels(kernels: Any) -> list[Kernel]:
+    """A list of kernels, from one kernel or function, or from a list or dict of them."""
+    if isinstance(kernels, Mapping):
+        return [replace(as_kernels([kernel])[0], name=str(name)) for name, kernel in kernels.items()]
+    items = [kernels] if isinstance(kernels, Kernel | str) or callable(kernels) else list(kernels)
+    for m, item in enumerate(items):
+        if isinstance(item, Kernel):
+            continue
+        if isinstance(item, type) or not callable(item):
+            raise ValueError(
+                f"kernel {m} must be a kernel such as Gaussian(gamma=0.1), or a function, not {item!r:.60}. "
+                "Pass a flat list; for precomputed matrices use KernelBank.from_matrices."
+            )
+        items[m] = Custom(item)
+    if not items:
+        raise ValueError("there must be at least one kernel")
+    return items
+
+
+def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> list[Part]:
+    def computed(places: Indices) -> Computed:
+        return Computed([kernels[m] for m in places], table, unit_diagonal, memory)
+
+    linear = np.array([type(kernel) is Linear and not unit_diagonal for kernel in kernels])
+    custom = np.array([isinstance(kernel, Custom) for kernel in kernels])
+    sources: list[tuple[Source, Indices]] = []
+    if len(places := np.flatnonzero(~linear & ~custom)):
+        sources.append((computed(places), places))
+    if len(places := np.flatnonzero(linear)):
+        sources.append((Factored([kernels[m] for m in places], table), places))
+    for places in np.flatnonzero(custom)[:, None]:
+        name = f"kernel {places[0]}, {kernels[places[0]]},"
+        sources.append((_tested(computed(places), name, memory / custom.sum()), places))
+    return [Part(source, places, np.arange(len(places))) for source, places in sources]
+
+
+def _tested(source: Computed, name: str, memory: float) -> Source:
+    """The source itself if it is semidefinite on a sample, or its clipped matrix if it misses by its rounding."""
+    n = source.table.values.shape[0]
+    sample = np.sort(np.random.default_rng(0).permutation(n)[:SAMPLE])
+    _block(source, sample[:2], sample[-3:])  # an oblong block shows up a function that returns the wrong shape
+    if rounding_repair(as_symmetric(_block(source, sample, sample), name), name) is None:
+        return source
+    if 8 * n * n > memory:
+        raise ValueError(f"{name} is slightly indefinite, and too large to store and clip. Compute it in float64.")
+    matrix = as_symmetric(_block(source, np.arange(n), np.arange(n)), name)
+    repaired = rounding_repair(matrix, name)
+    return source if repaired is None else Stored(repaired[None], function=source)
+
+
+def _block(source: Source, rows: Indices, cols: Indices) -> Array:
+    out = np.zeros((len(rows), len(cols)))
+    source.add_combination(np.zeros(1, np.intp), np.ones(1), rows, cols, out)
+    return out

@@ -1,0 +1,40 @@
+"""Test matrices for positive semidefiniteness, and repair them."""
+
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, INPUT_ROUNDING, Array, as_symmetric, is_pandas, positions
+from mklopt.base.linalg import cholesky
+
+
+def clip_spectrum(K: Any) -> Any:
+    """The positive semidefinite matrix nearest to a symmetric K: its negative eigenvalues set to 0.
+
+    A DataFrame keeps its ids.
+    """
+    if not is_pandas(K):
+        matrix = as_symmetric(K, "K")
+        return _clipped(matrix, *np.linalg.eigh(matrix))
+    square = K.iloc[:, positions(K.index, K.columns, "the header of K")]
+    return type(K)(clip_spectrum(square.to_numpy()), index=square.index, columns=square.columns)
+
+
+def rounding_repair(matrix: Array, name: str) -> Array | None:
+    """None for a semidefinite matrix, and the clipped copy of one that misses by its rounding. Worse is an error."""
+    shifted = matrix.copy()
+    shifted.flat[:: len(matrix) + 1] += 16 * len(matrix) * EPS * matrix.diagonal().max()
+    if not matrix.any() or cholesky(shifted, overwrite=True) is not None:
+        return None
+    values, vectors = np.linalg.eigh(matrix)
+    if -values[0] > INPUT_ROUNDING * np.linalg.norm(values):
+        raise ValueError(
+            f"{name} is not positive semidefinite: its least eigenvalue is {values[0]:.3g}, its largest "
+            f"{values[-1]:.3g}. Repair it with mklopt.kernels.clip_spectrum, or drop it."
+        )
+    return _clipped(matrix, values, vectors)
+
+
+def _clipped(matrix: Array, values: Array, vectors: Array) -> Array:
+    negative = vectors[:, values < 0] * np.sqrt(-values[values < 0])
+    return matrix + negative @ negative.T

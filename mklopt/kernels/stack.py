@@ -1,0 +1,136 @@
+"""The arithmetic that solvers do with m kernels, wherever their values come from."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.kernels.source import Source
+from mklopt.kernels.sourcing import Part
+from mklopt.kernels.stored import Stored
+
+
+class KernelStack:
+    """m kernels K_m between some rows and n columns. Nothing is cached, so every run starts from the same state.
+
+    Coefficients have the shape (n,) or (n, outputs). Their zeros, and kernels of weight zero, cost nothing.
+    """
+
+    def __init__(self, parts: Sequence[Part], scales: Array, rows: Indices, cols: Indices, memory: float) -> None:
+        self._parts, self._rows, self._cols = parts, rows, cols
+        self.scales, self.memory = scales, memory
+
+    def __len__(self) -> int:
+        return len(self.scales)
+
+    @property
+    def n(self) -> int:
+        return len(self._cols)
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return len(self), len(self._rows), self.n
+
+    def combine(self, weights: Any, rows: Indices | None = None, cols: Indices | None = None) -> Array:
+        """The block [rows, cols] of K_η = Σ η_m K_m; by default all of it."""
+        rows, cols = _picked(self._rows, rows), _picked(self._cols, cols)
+        out = np.zeros((len(rows), len(cols)))
+        for source, members, active in self._weighted(weights) if out.size else ():
+            source.add_combination(members, active, rows, cols, out)
+        return out
+
+    def apply(self, weights: Any, coef: Array, rows: Indices | None = None) -> Array:
+        """(K_η coef)[rows], without forming K_η."""
+        rows, (cols, values) = _picked(self._rows, rows), self._support(coef)
+        out = np.zeros((len(rows), values.shape[1]))
+        for source, members, active in self._weighted(weights) if len(cols) and len(rows) else ():
+            out += source.apply(members, active, rows, cols, values)
+        return out.reshape(len(rows), *coef.shape[1:])
+
+    def products(self, coef: Array, rows: Indices | None = None) -> Array:
+        """(K_m coef)[rows] for every m, along the first axis."""
+        rows, (cols, values) = _picked(self._rows, rows), self._support(coef)
+        out = np.zeros((len(self), len(rows), values.shape[1]))
+        for source, places, members in self._parts if len(cols) and len(rows) else ():
+            out[places] = source.products(members, rows, cols, values)
+        out *= self.scales[:, None, None]
+        return out.reshape(len(self), len(rows), *coef.shape[1:])
+
+    def quadratic_forms(self, coef: Array) -> Array:
+        """coef' K_m coef for every m, summed over the outputs."""
+        cols, values = self._support(coef)
+        out = np.zeros(len(self))
+        for source, places, members in self._parts if len(cols) else ():
+            out[places] = source.forms(members, cols, values)
+        return np.maximum(out * self.scales, 0.0)
+
+    def matrices(self) -> Array:
+        """All kernels as one array of shape `shape`, whatever the budget."""
+        out = np.zeros(self.shape)
+        for source, places, members in self._parts:
+            for j, m in enumerate(places):
+                source.add_combination(members[j : j + 1], self.scales[m : m + 1], self._rows, self._cols, out[m])
+        return out
+
+    def __getitem__(self, m: int) -> Array:
+        return self.take(np.arange(len(self))[m : m + 1 or None][[0]]).matrices()[0]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self.matrices(), dtype)
+
+    @cached_property
+    def diagonals(self) -> Array:
+        """(m, n)"""
+        out = np.empty((len(self), self.n))
+        for source, places, members in self._parts:
+            out[places] = source.diagonals(members)[:, self._cols]
+        return out * self.scales[:, None]
+
+    @cached_property
+    def traces(self) -> Array:
+        return self.diagonals.sum(axis=1)
+
+    @cached_property
+    def centred_traces(self) -> Array:
+        """The traces after centring in feature space; exactly 0 where only rounding is left."""
+        centred = self.traces - self.quadratic_forms(np.ones(self.n)) / self.n
+        return np.where(centred > 1e-12 * self.traces, centred, 0.0)
+
+    def take(self, kernels: Indices | None = None, rows: Indices | None = None, scales: Any = 1.0) -> "KernelStack":
+        """Some of the kernels, times `scales`, on some of the samples. Nothing is copied."""
+        kernels = _picked(np.arange(len(self)), kernels)
+        new_place = np.full(len(self), -1)
+        new_place[kernels] = np.arange(len(kernels))
+        parts = [
+            Part(source, new_place[places[kept]], members[kept])
+            for source, places, members in self._parts
+            if (kept := new_place[places] >= 0).any()
+        ]
+        cols = _picked(self._cols, rows)
+        same_rows = self._rows is self._cols
+        return KernelStack(parts, self.scales[kernels] * scales, cols if same_rows else self._rows, cols, self.memory)
+
+    def stored(self) -> "KernelStack":
+        """The same kernels with their matrices in memory if they fit the budget, for work that reads them often."""
+        if 8 * len(self) * self.n**2 > self.memory or all(isinstance(part.source, Stored) for part in self._parts):
+            return self
+        everyone, samples = np.arange(len(self)), np.arange(self.n)
+        parts = [Part(Stored(self.matrices()), everyone, everyone)]
+        return KernelStack(parts, np.ones(len(self)), samples, samples, self.memory)
+
+    def _weighted(self, weights: Any) -> Iterator[tuple[Source, Indices, Array]]:
+        scaled = np.asarray(weights, float) * self.scales
+        for source, places, members in self._parts:
+            if len(active := np.flatnonzero(scaled[places])):
+                yield source, members[active], scaled[places[active]]
+
+    def _support(self, coef: Array) -> tuple[Indices, Array]:
+        values = np.asarray(coef, float).reshape(self.n, -1)
+        support = np.flatnonzero(values.any(axis=1))
+        return self._cols[support], values[support]
+
+
+def _picked(items: Indices, which: Indices | None) -> Indices:
+    return items if which is None else items[which]
