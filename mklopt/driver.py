@@ -20,6 +20,7 @@ from mklopt.solvers.contract import Candidate, Run, Solver
 from mklopt.solvers.presolve import iterate_reduced
 from mklopt.solvers.scoring import Scorekeeper
 
+MAX_ITERATIONS = 10_000
 # A relative gap below minus this is no longer rounding.
 NEGATIVE_GAP = 1e-9
 NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, MemoryError)
@@ -50,7 +51,7 @@ def solve(
     *,
     tol: float = 1e-6,
     max_time: float | None = None,
-    max_iterations: int | None = 10_000,
+    max_iterations: int | None = MAX_ITERATIONS,
     start: Point | Result | None = None,
     progress: bool | None = None,
     watch: bool = False,
@@ -106,6 +107,7 @@ class Driver:
         self.max_time, self.max_iterations = _limit(max_time, "max_time"), _limit(max_iterations, "max_iterations")
         self.start = _as_start(start, problem)
         self.run = Run(as_positive(tol, "tol", allow_zero=True), warm=start is not None, watched=watch)
+        self.run.max_iterations = inf if max_iterations == MAX_ITERATIONS else self.max_iterations
         began = clock()
         with serial_blas():
             self.reduction = problem.reduce()

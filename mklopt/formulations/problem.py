@@ -120,6 +120,10 @@ class Problem(ABC, Generic[P]):
             raise ValueError(f"{type(self).__name__} has no parameter {listed(unknown)}, only {listed(self.arguments)}")
         return type(self)(**{**self.arguments, **changes})
 
+    def __repr__(self) -> str:
+        settings = (f"{key}={value!r}" for key, value in self.arguments.items() if isinstance(value, int | float | str))
+        return f"{type(self).__name__}({', '.join(settings)})"
+
     def model(self, point: P) -> Any:
         """What `point` is good for, such as a classifier. A result passes unknown attributes on to it."""
         return point

@@ -39,7 +39,7 @@ class Side:
 
 def inverse_roots(diagonal: Array) -> Array:
     """1/√K_ii, which leaves rows that are zero up to rounding unscaled."""
-    return 1 / np.sqrt(np.where(diagonal > 1e-24 * diagonal.max(), diagonal, 1.0))
+    return 1 / np.sqrt(np.where(diagonal > 1e-28 * max(diagonal.max(), 1.0), diagonal, 1.0))
 
 
 class Batch(NamedTuple):
@@ -82,7 +82,9 @@ class Computed(Source):
         out = np.zeros((len(self.leaders), self.table.values.shape[0]))
         for group in np.flatnonzero(~self.decays):
             side = self.right[group]
-            out[group] = self.leaders[group].self_measure(side.features) * (1 if side.scales is None else side.scales**2)
+            out[group] = self.leaders[group].self_measure(side.features) * (
+                1 if side.scales is None else side.scales**2
+            )
         return out
 
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
@@ -130,7 +132,9 @@ class Computed(Source):
                     flatten, pairs.flat[:: len(pairs) + 1] = lower_triangle, pairs.diagonal() / 2
                 pairs = flatten(pairs)
                 for group, places, profiles in batches:
-                    sums[places] += profiles.weighted_sums(flatten(self._measure(group, cols[some], cols[others])), pairs)
+                    sums[places] += profiles.weighted_sums(
+                        flatten(self._measure(group, cols[some], cols[others])), pairs
+                    )
             return sums
 
         return np.sum(share_out(left_of_diagonal, blocks[::-1], len(members) * len(cols) ** 2 / 2), axis=0)

@@ -39,7 +39,7 @@ class Kernel:
     @property
     def measure_key(self) -> Hashable:
         """Kernels with equal keys have the same t."""
-        return type(self), self.columns
+        return type(self).__name__, self.kind, self.columns
 
     def features(self, X: Any, training: Any) -> Features:
         """What `measure` works on, from this kernel's columns of some rows and of the training rows."""
@@ -55,7 +55,9 @@ class Kernel:
         return features.norms
 
     def __repr__(self) -> str:
-        settings = {field.name: getattr(self, field.name) for field in sorted(fields(self), key=lambda f: f.kw_only)}
+        settings = {
+            field.name: getattr(self, field.name) for field in sorted(fields(self), key=lambda f: bool(f.kw_only))
+        }
         shown = (
             f"{key}={f'{value:.4g}' if isinstance(value, float) else repr(list(value) if key == 'columns' else value)}"
             for key, value in settings.items()
@@ -179,7 +181,7 @@ class Custom(Kernel):
 
 
 def _as_columns(columns: Any) -> Sequence[int | str]:
-    items = [columns] if isinstance(columns, str | Integral) else columns
+    items: Any = [columns] if isinstance(columns, str | Integral) else columns
     if isinstance(items, slice):
         raise ValueError(f"columns must be a list or a range, not {columns!r}")
     items = items.tolist() if hasattr(items, "tolist") else list(items)

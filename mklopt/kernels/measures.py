@@ -21,7 +21,7 @@ class Features:
         if is_sparse(values) and values.shape[1] <= NARROW:
             values = values.toarray()
         self.sparse = is_sparse(values)
-        self.values = values if self.sparse else np.require(values, float, ["C", "W"])
+        self.values: Any = values if self.sparse else np.require(values, float, ["C", "W"])
 
     def dense(self, rows: Indices) -> Array:
         return self.values[rows].toarray() if self.sparse else self.values[rows]

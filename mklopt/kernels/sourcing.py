@@ -47,7 +47,7 @@ def as_kernels(kernels: Any) -> list[Kernel]:
 
 def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> list[Part]:
     def computed(places: Indices) -> Computed:
-        return Computed([kernels[m] for m in places], table, unit_diagonal, memory)
+        return Computed([kernels[m] for m in places.tolist()], table, unit_diagonal, memory)
 
     linear = np.array([type(kernel) is Linear and not unit_diagonal for kernel in kernels])
     custom = np.array([isinstance(kernel, Custom) for kernel in kernels])
@@ -55,9 +55,9 @@ def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memo
     if len(places := np.flatnonzero(~linear & ~custom)):
         sources.append((computed(places), places))
     if len(places := np.flatnonzero(linear)):
-        sources.append((Factored([kernels[m] for m in places], table), places))
+        sources.append((Factored([kernels[m] for m in places.tolist()], table), places))
     for places in np.flatnonzero(custom)[:, None]:
-        name = f"kernel {places[0]}, {kernels[places[0]]},"
+        name = f"kernel {places[0]}, {kernels[int(places[0])]},"
         sources.append((_tested(computed(places), name, memory / custom.sum()), places))
     return [Part(source, places, np.arange(len(places))) for source, places in sources]
 

@@ -67,7 +67,9 @@ class Supplied:
                 )
             stack[m] = matrix.T
         if self.raw_diagonals is not None:
-            for m, (old, new) in enumerate(zip(self.raw_diagonals, self._test_diagonals(diagonals, stack), strict=True)):
+            for m, (old, new) in enumerate(
+                zip(self.raw_diagonals, self._test_diagonals(diagonals, stack), strict=True)
+            ):
                 stack[m] *= np.outer(inverse_roots(old), inverse_roots(new))
         return stack
 
@@ -91,7 +93,7 @@ def clipping_notes(kernels: Sequence[Any]) -> tuple[str, ...]:
     return (note,) if kernels else ()
 
 
-def _listed_matrices(K: Any, what: str) -> tuple[list[str] | None, Sequence[Any]]:
+def _listed_matrices(K: Any, what: str) -> tuple[list[str] | None, Any]:
     """The names, if any, and the matrices; one bare matrix counts as a list of one."""
     if isinstance(K, Mapping):
         names, K = [str(name) for name in K], list(K.values())
@@ -100,7 +102,9 @@ def _listed_matrices(K: Any, what: str) -> tuple[list[str] | None, Sequence[Any]
     else:
         names = None
     if not isinstance(K, Sequence | np.ndarray) or isinstance(K, str) or not len(K):
-        raise ValueError(f"{what} must be a KernelBank, an (m, n, n) array, or a list or dict of matrices, not {K!r:.60}")
+        raise ValueError(
+            f"{what} must be a KernelBank, an (m, n, n) array, or a list or dict of matrices, not {K!r:.60}"
+        )
     if isinstance(K[0], Kernel):
         raise ValueError(f"{what} lists kernel functions, which need data: pass KernelBank(X, kernels)")
     return names, [K] if names is None and np.ndim(K[0]) == 1 else K

@@ -41,7 +41,9 @@ class Table:
         width = self.values.shape[1]
         if columns is None:
             return range(width)
-        found = [self._by_name.get(c) if isinstance(c, str) else c % width if -width <= c < width else None for c in columns]
+        found = [
+            self._by_name.get(c) if isinstance(c, str) else c % width if -width <= c < width else None for c in columns
+        ]
         if None in found:
             missing = [column for column, place in zip(columns, found, strict=True) if place is None]
             has = f"the columns {listed(self.names)}" if self.names else f"{width} unnamed columns"

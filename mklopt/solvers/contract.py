@@ -53,6 +53,7 @@ class Run:
     tol: float = 1e-6
     gap: float = 1.0  # the relative gap reached so far, certified or else estimated; at most 1
     deadline: float = inf
+    max_iterations: float = inf  # for outside solvers, whose whole run is one candidate
     warm: bool = False  # whether the start comes from an earlier solve
     watched: bool = False  # whether every step is scored, as in `compare`
     counts: Counter[str] = field(default_factory=Counter)  # kernel_passes, svm_solves, factorisations, ...

@@ -25,7 +25,9 @@ class NamedProblem(KernelProblem):
 
     transductive: ClassVar[bool] = False  # whether rows may be unlabelled
 
-    def _declare(self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any) -> None:
+    def _declare(
+        self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any
+    ) -> None:
         if unknown := options.keys() - DEFAULTS.keys():
             raise TypeError(f"{type(self).__name__} has no parameter {listed(unknown)}")
         one_class = options.get("loss") == "one_class"
@@ -68,7 +70,9 @@ class SKM(NamedProblem):
         bank = as_bank(K)
         d = np.ones(len(bank)) if block_weights is None else as_shaped(block_weights, "block_weights", (len(bank),))
         if (d <= 0).any():
-            raise ValueError(f"block_weights must be positive, unlike those of the kernels {listed(np.flatnonzero(d <= 0))}")
+            raise ValueError(
+                f"block_weights must be positive, unlike those of the kernels {listed(np.flatnonzero(d <= 0))}"
+            )
         ball = NormBall(1, _unless_null(d**2, bank))
         self._declare(bank, y, C, ball, options, block_weights=None if block_weights is None else d)
 

@@ -54,11 +54,16 @@ def describe(problem: KernelProblem, weight_set: tuple[Formula, Formula] | None 
     loss, gain, box = _LOSSES["hard" if problem.loss.is_hard else problem.loss.name]
     constraint, support = weight_set or _weight_set(problem.weight_set)
     primal = [
-        Formula(f"min over η, c, b of  ½ c'K_η c{loss.text}", rf"\min_{{\eta, c, b}} \ \frac{{1}}{{2}} c^\top K_\eta c{loss.latex}"),
+        Formula(
+            f"min over η, c, b of  ½ c'K_η c{loss.text}",
+            rf"\min_{{\eta, c, b}} \ \frac{{1}}{{2}} c^\top K_\eta c{loss.latex}",
+        ),
         Formula("f = K_η c + b,  K_η = Σ η_m K_m", r"f = K_\eta c + b, \quad K_\eta = \sum_m \eta_m K_m"),
         constraint,
     ]
-    objective = Formula(f"max over α of  {gain.text} - ½ σ(q)", rf"\max_\alpha \ {gain.latex} - \frac{{1}}{{2}} \sigma(q)")
+    objective = Formula(
+        f"max over α of  {gain.text} - ½ σ(q)", rf"\max_\alpha \ {gain.latex} - \frac{{1}}{{2}} \sigma(q)"
+    )
     forms = _PLAIN_FORMS if problem.loss.classes is None else _SIGNED_FORMS
     shared = ", summed over one-against-the-rest problems that share η" if problem.loss.shape[1] > 1 else ""
     return Description(f"{problem!r}{shared}", primal, [objective, box, forms, support])
@@ -66,7 +71,9 @@ def describe(problem: KernelProblem, weight_set: tuple[Formula, Formula] | None 
 
 def _weight_set(ball: WeightSet) -> tuple[Formula, Formula]:
     if not isinstance(ball, NormBall):
-        return Formula("η ∈ H", r"\eta \in H"), Formula("σ(q) = max over H of η'q", r"\sigma(q) = \max_{\eta \in H} \eta^\top q")
+        return Formula("η ∈ H", r"\eta \in H"), Formula(
+            "σ(q) = max over H of η'q", r"\sigma(q) = \max_{\eta \in H} \eta^\top q"
+        )
     budget, plain = f"{ball.budget:g}", (ball.costs[np.isfinite(ball.costs)] == 1).all()
     cost, per, times = "" if plain else "w_m ", "" if plain else " / w_m", "" if ball.budget == 1 else f"{budget} "
     costs = "" if plain else ",  w_m the cost of kernel m"
@@ -77,7 +84,10 @@ def _weight_set(ball: WeightSet) -> tuple[Formula, Formula]:
         )
     p, dual = (f"{value:.4g}".replace("inf", "∞") for value in (ball.p, ball.dual_exponent))
     return (
-        Formula(f"η ≥ 0,  ‖{cost}η‖_{p} ≤ {budget}{costs}", rf"\eta \geq 0, \quad \|{cost}\eta\|_{{{p}}} \leq {budget}".replace("∞", r"\infty")),
+        Formula(
+            f"η ≥ 0,  ‖{cost}η‖_{p} ≤ {budget}{costs}",
+            rf"\eta \geq 0, \quad \|{cost}\eta\|_{{{p}}} \leq {budget}".replace("∞", r"\infty"),
+        ),
         Formula(f"σ(q) = {times}‖q{per}‖_{dual}", rf"\sigma(q) = {times}\|q{per}\|_{{{dual}}}"),
     )
 
@@ -106,7 +116,9 @@ def explain(problem: KernelProblem, bounds: Bounds[KernelPoint], support: float 
         Condition("dual box", "α lies within its bounds", outside, "slack ξ", loss.losses(f).max() and _slack(loss, f)),
         Condition("dual balance", "1'Yα = s", balance, "bias", np.ravel(point.bias)[np.abs(point.bias).argmax()]),
         Condition("stationarity", "K_η (coef - Yα) = 0", np.sqrt(2 * max(terms["stationarity"], 0)), ""),
-        Condition("sample complementarity", "α is 0 beyond the margin, maximal inside", samples["gap"].max(), "α", largest),
+        Condition(
+            "sample complementarity", "α is 0 beyond the margin, maximal inside", samples["gap"].max(), "α", largest
+        ),
         Condition("kernel complementarity", "η'q = σ(q)", 2 * terms["kernels"], "η", np.abs(point.weights).max()),
     ]
     support_sets = {

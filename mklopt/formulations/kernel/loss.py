@@ -69,7 +69,9 @@ class Loss:
         if self.is_hard:
             return np.where((self.signs * (self.b - f) > 0) & (self.upper > self.lower), np.inf, 0.0)
         z = np.ascontiguousarray((self.b - f).T)
-        return np.stack([offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self._boxes, strict=True)], 1)
+        return np.stack(
+            [offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self._boxes, strict=True)], 1
+        )
 
     def project(self, a: Array) -> Array:
         """A feasible point near a. Entries at a bound stay there if the others can restore 1'a = s."""

@@ -49,7 +49,9 @@ def best_bias(z: Array, epsilon: float, box: Array, total: float) -> float:
         softest, largest = max(softest, box[2, i]), max(largest, box[1, i] - box[0, i])
     low, high = low - epsilon - abs(total) * softest, high + epsilon + abs(total) * softest
     slack = 4 * EPS * len(z) * largest if softest == 0 else 0.0
-    return (_crossing(z, epsilon, box, total + slack, low, high) + _crossing(z, epsilon, box, total - slack, low, high)) / 2
+    return (
+        _crossing(z, epsilon, box, total + slack, low, high) + _crossing(z, epsilon, box, total - slack, low, high)
+    ) / 2
 
 
 @compiled
@@ -61,7 +63,11 @@ def _at_scale(
     for i in range(len(b)):
         z[i] = b[i] - scale * g[i]
     bounded = radius < np.inf
-    bias = _crossing(z, epsilon, box, total, near - radius, near + radius) if bounded else best_bias(z, epsilon, box, total)
+    bias = (
+        _crossing(z, epsilon, box, total, near - radius, near + radius)
+        if bounded
+        else best_bias(z, epsilon, box, total)
+    )
     for i in range(len(b)):
         z[i] -= bias
     value = 0.5 * norm * scale * scale + total * bias

@@ -74,7 +74,9 @@ class KernelProblem(Problem[KernelPoint]):
         weights = self.weight_set.repair(np.ones(len(self.kernels)))
         return KernelPoint(weights, self.loss.shaped(a), self.loss.shaped(bias), self.loss.alpha(a))
 
-    def certify(self, weights: Any = None, alpha: Any = None, coef: Any = None, bias: Any = None) -> Bounds[KernelPoint]:
+    def certify(
+        self, weights: Any = None, alpha: Any = None, coef: Any = None, bias: Any = None
+    ) -> Bounds[KernelPoint]:
         """The bounds that an answer proves. It need not be feasible, and no SVM is solved.
 
         η and α are moved into their sets, and α and `coef` (by default Yα) scaled as best they can be. `bias` is replaced
@@ -128,7 +130,9 @@ class KernelProblem(Problem[KernelPoint]):
 
     def __repr__(self) -> str:
         settings = [f"{key}={value!r}" for key, value in self.arguments.items() if isinstance(value, int | float | str)]
-        return f"{type(self).__name__}({', '.join([f'{len(self.kernels)} kernels on {self.bank.n} samples', *settings])})"
+        return (
+            f"{type(self).__name__}({', '.join([f'{len(self.kernels)} kernels on {self.bank.n} samples', *settings])})"
+        )
 
     @cached_property
     def _gap_floor(self) -> float:

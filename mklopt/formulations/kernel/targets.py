@@ -46,7 +46,7 @@ def make_loss(
         raise ValueError(f"loss must be one of {listed(LOSSES)}, not {loss!r}")
     C = as_positive(C, "C", allow_infinite=loss.endswith("hinge"))
     y = as_column(y, "y")
-    weights = _sample_weights(sample_weight, len(y))[:, None]
+    weights: Any = _sample_weights(sample_weight, len(y))[:, None]
     ones, zeros = np.ones_like(weights), np.zeros_like(weights)
     if class_weight is not None and not loss.endswith("hinge"):
         raise ValueError(f"class_weight has no meaning for the loss {loss!r}")
@@ -66,7 +66,9 @@ def make_loss(
     ridge = np.zeros_like(signs)
     if loss == "squared_hinge":
         costs, ridge = np.where(costs > 0, np.inf, 0.0), 1 / np.where(costs > 0, costs, np.inf)
-    return Loss(loss, signs, signs, np.where(signs < 0, -costs, 0), np.where(signs > 0, costs, 0), ridge, classes=classes)
+    return Loss(
+        loss, signs, signs, np.where(signs < 0, -costs, 0), np.where(signs > 0, costs, 0), ridge, classes=classes
+    )
 
 
 def as_column(values: Any, name: str) -> Any:
@@ -127,9 +129,11 @@ def _sample_weights(given: Any, n: int) -> Array:
     return weights
 
 
-def _class_weights(given: Any, classes: Any, counts: Array) -> Array:
+def _class_weights(given: Any, classes: Any, counts: Any) -> Array:
     if isinstance(given, str) and given == "balanced":
         return counts.sum() / (len(classes) * np.maximum(counts, 1e-300))
     if given is not None and (not isinstance(given, Mapping) or set(given) - set(classes.tolist())):
         raise ValueError(f"class_weight must be 'balanced' or a dict with keys among {listed(classes)}, not {given!r}")
-    return np.array([as_positive((given or {}).get(label, 1), "class_weight", allow_zero=True) for label in classes.tolist()])
+    return np.array(
+        [as_positive((given or {}).get(label, 1), "class_weight", allow_zero=True) for label in classes.tolist()]
+    )

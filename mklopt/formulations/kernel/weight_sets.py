@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol, Self, runtime_checkable
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -49,7 +49,9 @@ class NormBall:
 
     def __post_init__(self) -> None:
         if isinstance(self.p, bool) or not isinstance(self.p, int | float | np.number) or not self.p >= 1:
-            raise ValueError(f"p must be a number from 1 to infinity, not {self.p!r}. Below 1 the problem isn't convex.")
+            raise ValueError(
+                f"p must be a number from 1 to infinity, not {self.p!r}. Below 1 the problem isn't convex."
+            )
         object.__setattr__(self, "costs", np.array(self.costs, float))
         if len(bad := np.flatnonzero(~(self.costs > 0))):
             raise ValueError(f"the costs of the kernels must be positive, unlike those of {listed(bad)}")
@@ -107,7 +109,7 @@ class NormBall:
     def _shares(self, weights: Array) -> Array:
         return weights / np.where(self.reach > 0, self.reach, np.inf)
 
-    def _on_boundary(self, shares: Array) -> Array:
+    def _on_boundary(self, shares: Any) -> Array:
         shares = np.asarray(shares, float)
         return self.reach * (shares / norm(shares, self.p))
 
