@@ -78,6 +78,13 @@ def test_an_unreachable_tolerance_keeps_the_best_point(name):
     assert result.relative_gap < 1e-7
 
 
+@pytest.mark.filterwarnings("ignore::mklopt.driver.NotOptimalWarning")
+@pytest.mark.parametrize("watch", [False, True])
+@pytest.mark.parametrize("name", SOLVERS)
+def test_the_iteration_limit_is_the_solvers_own(name, watch):
+    assert mklopt.solve(Distance(), name, tol=1e-10, max_iterations=3, watch=watch).iterations == 3
+
+
 def test_a_missing_form_or_cone_is_named():
     with pytest.raises(ValueError, match="'sdp', which is not among socp"):
         mklopt.solve(Distance(), "scs/sdp")

@@ -137,7 +137,8 @@ class ConicSolver(Method):
         tolerances = self._tolerances(run.tol)
         tolerance: float | None = next(tolerances)
         while tolerance is not None:
-            began, request = clock(), Request(tolerance, cap, run.time_left, None if run.watched else outcome)
+            allowed = int(min(cap, run.max_iterations - (0 if run.watched else iteration)))
+            began, request = clock(), Request(tolerance, allowed, run.time_left, None if run.watched else outcome)
             try:
                 outcome = yield from _awaited(partial(self.call, standard, request), run)
             finally:
@@ -151,6 +152,8 @@ class ConicSolver(Method):
             elif outcome.iterations > iteration or not iteration:
                 iteration = outcome.iterations
                 yield _candidate(standard, outcome, iteration, setup + seconds)
+            if iteration >= run.max_iterations:
+                return
             if outcome.converged:
                 tolerance = next(tolerances, None)
             elif outcome.iterations < cap or cap == self.last_cap:

@@ -1,0 +1,87 @@
+"""Lanckriet's semidefinite form, for kernels K = G X G' with X = Σ x_j A_j.
+
+For a model g = G w, the regulariser is ½ w'X⁻¹w. By Schur's complement it is at most ½ t exactly when
+
+    [ X   w ]
+    [ w'  t ]  ⪰ 0,
+
+and that one cone also keeps X semidefinite. G spans the range of the kernels, so the cone has an interior even when they
+are of low rank. With several outputs, w has a column for each, and t is a matrix whose trace counts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from mklopt.base.arrays import Array
+from mklopt.base.spectra import eigenpairs
+from mklopt.formulations.kernel.conic_parts import dual_loss, primal_loss
+from mklopt.formulations.kernel.loss import Loss
+from mklopt.formulations.problem import ConicModel, Parts
+
+CUTOFF = 1e-10  # of the largest eigenvalue
+
+
+def span(kernel: Array) -> tuple[Array, Array]:
+    """The eigenvectors (n, r) that count as the range of a kernel, and the roots (r,) of their eigenvalues."""
+    values, vectors = eigenpairs(kernel)
+    kept = values > CUTOFF * values[-1]
+    return np.ascontiguousarray(vectors[:, kept]), np.sqrt(values[kept])
+
+
+@dataclass(frozen=True)
+class SchurForm:
+    """min over x of M(G X G'), with X ⪰ 0 and traces'x = 1, and unless `signed` also x ≥ 0."""
+
+    G: Array  # (n, r)
+    A: Array  # (d, r, r)
+    traces: Array  # (d,)
+    loss: Loss
+    signed: bool
+    read: Callable[[Array, Array, Array, Array], Sequence[Parts]]  # from x, a, g, and the multiplier Z of X ⪰ 0
+
+    def model(self, side: str) -> ConicModel:
+        return self._primal() if side == "primal" else self._dual()
+
+    def _primal(self) -> ConicModel:
+        import cvxpy as cp
+
+        (d, r, _), outputs = self.A.shape, self.loss.shape[1]
+        x, w, t = cp.Variable(d), cp.Variable((r, outputs)), cp.Variable((outputs, outputs), symmetric=True)
+        X = cp.reshape(self.A.reshape(d, -1).T @ x, (r, r), order="C")
+        cone, loss = cp.bmat([[X, w], [w.T, t]]) >> 0, primal_loss(self.loss, self.G @ w)
+        constraints = [cone, self.traces @ x == 1, *loss.constraints, *([] if self.signed else [x >= 0])]
+
+        def read() -> Sequence[Parts]:
+            a = loss.read_a()
+            return self.read(x.value, a, self.G @ w.value, self._without_rank_one(2 * cone.dual_value[:r, :r], a))
+
+        return ConicModel(cp.Problem(cp.Minimize(cp.trace(t) / 2 + loss.term), constraints), read)
+
+    def _dual(self) -> ConicModel:
+        """max gains(a) - ½ σ over Y ⪰ G'aa'G with ⟨Y, A_j⟩ = σ traces_j; at most that, unless `signed`."""
+        import cvxpy as cp
+
+        (d, r, _), (a, loss) = self.A.shape, dual_loss(self.loss)
+        Y, sigma = cp.Variable((r, r), symmetric=True), cp.Variable()
+        cone = cp.bmat([[Y, self.G.T @ a], [a.T @ self.G, np.eye(self.loss.shape[1])]]) >> 0
+        excess = self.A.reshape(d, -1) @ cp.vec(Y, order="C") - sigma * self.traces
+        forms = excess == 0 if self.signed else excess <= 0
+
+        def read() -> Sequence[Parts]:
+            g = -2 * self.G @ cone.dual_value[:r, r:]
+            return self.read(2 * forms.dual_value, a.value, g, self._without_rank_one(Y.value, a.value))
+
+        return ConicModel(cp.Problem(cp.Maximize(loss.term - sigma / 2), [cone, forms, *loss.constraints]), read)
+
+    def _without_rank_one(self, Y: Array, a: Array) -> Array:
+        features = self.G.T @ a
+        return Y - features @ features.T
+
+
+def memory(kernels: int, order: int) -> float:
+    """CVXPY holds a few hundred bytes for each entry of each kernel."""
+    return 300.0 * (kernels + 5) * order**2
