@@ -1,0 +1,115 @@
+"""How plots look. A solver keeps its colour and marker everywhere, and dashes tell problems apart."""
+
+from collections.abc import Sequence
+from colorsys import hls_to_rgb
+from hashlib import sha256
+from typing import Any
+
+from matplotlib.axes import Axes
+from matplotlib.colors import to_hex
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from mklopt.entry import Entry, by_problem
+from mklopt.tables import printable
+
+SIZE = (8.0, 4.4)
+INK = "#30343b"
+# The markers differ as the colours do, so that a plot reads in greyscale.
+SOLVERS = {
+    "interior-point": ("#0072b2", "o"),
+    "newton": ("#d55e00", "s"),
+    "active-set": ("#009e73", "^"),
+    "first-order": ("#e69f00", "v"),
+    "block-coordinate": ("#882255", "D"),
+    "smo": ("#cc79a7", "P"),
+    "wrapper": ("#56b4e9", "<"),
+    "reduced-gradient": ("#8c6d31", ">"),
+    "silp": ("#999933", "p"),
+    "admm": ("#44aa99", "h"),
+    "clarabel": ("#332288", "d"),
+    "scs": ("#777777", "*"),
+    "mosek": ("#117733", "H"),
+    "cvxopt": ("#aa4499", "8"),
+}
+MARKERS = [marker for _, marker in SOLVERS.values()]
+DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
+HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "oo", "++")
+
+
+def plain(text: Any, most: int = 70) -> str:
+    """Users' text for matplotlib, which would read dollar signs as mathematics."""
+    line = printable(text)
+    return (line if len(line) <= most else line[: most - 1] + "…").replace("$", r"\$")
+
+
+def detached_axes() -> tuple[Figure, Axes]:
+    """A figure for a file: pyplot doesn't know of it, so no window opens and no notebook shows it."""
+    figure = Figure(figsize=SIZE, layout="constrained")
+    return figure, figure.add_subplot()
+
+
+def prepared(ax: Axes | None, x: str, y: str, log: str = "") -> Axes:
+    """Labelled axes; `log` holds the letters of the logarithmic ones."""
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+    ax.set(xlabel=x, ylabel=y, **{f"{axis}scale": "log" for axis in log}, axisbelow=True)
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.grid(color="#e6e8eb", linewidth=0.7)
+    return ax
+
+
+def solver_style(solver: str, among: Sequence[Entry] = ()) -> dict[str, Any]:
+    """A user's own label gets a colour from its text alone, and a hollow marker that no other `among` these has."""
+    if solver in SOLVERS:
+        (colour, marker), face = SOLVERS[solver], None
+    else:
+        own = list(dict.fromkeys(label for label in [*(each.solver for each in among), solver] if label not in SOLVERS))
+        hue, shade = sha256(solver.encode()).digest()[:2]
+        colour = to_hex(hls_to_rgb(hue / 256, 0.28 + 0.2 * shade / 256, 0.7))
+        marker, face = MARKERS[own.index(solver) % len(MARKERS)], "white"
+    size = 7 if marker == "*" else 4.5
+    return {"color": colour, "marker": marker, "markersize": size, "markerfacecolor": face, "linewidth": 1.6}
+
+
+def entry_style(entry: Entry, entries: Sequence[Entry]) -> dict[str, Any]:
+    position = list(by_problem(entries)).index(entry.problem)
+    return solver_style(entry.solver, entries) | {"linestyle": DASHES[position % len(DASHES)]}
+
+
+def series_style(position: int) -> dict[str, Any]:
+    """For lines that are not solvers, such as kernels."""
+    return solver_style(list(SOLVERS)[position % len(SOLVERS)]) | {"linestyle": DASHES[position % 4]}
+
+
+def with_method(label: str, method: str) -> str:
+    return plain(label) if method.lower() in label.lower() else f"{plain(label)}: {plain(method)}"
+
+
+def caption(entry: Entry) -> str:
+    """The label, the concrete method and, for a run that didn't finish, its status."""
+    result = entry.result
+    return with_method(entry.label, result.method) + (
+        "" if result.finished else f" ({result.status.replace('_', ' ')})"
+    )
+
+
+def draw(ax: Axes, x: Any, y: Any, label: str, style: dict[str, Any], *, finished: bool = True) -> Line2D:
+    """A line with a dozen markers or so. One that didn't finish ends in a cross."""
+    marked = None if len(x) <= 24 else 0.07
+    (line,) = ax.plot(x, y, label=label, markevery=marked, **style)
+    if not finished and len(x):
+        ax.scatter(x[-1], y[-1], s=80, marker="x", color=style["color"], linewidths=2, zorder=3)
+    return line
+
+
+def legend(ax: Axes, handles: Sequence[Any]) -> Axes:
+    """Beside the axes, where it hides no line. Entries from an earlier plot on the same axes stay."""
+    handles = list(dict.fromkeys([*ax.get_legend_handles_labels()[0], *handles]))
+    if handles:
+        labels = [handle.get_label().replace(": ", "\n", 1 if len(handles) <= 10 else 0) for handle in handles]
+        place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
+        ax.legend(handles, labels, frameon=False, fontsize=8.5 if len(handles) <= 20 else 6, labelspacing=0.7, **place)
+    return ax
