@@ -1,0 +1,6 @@
+"""Users' files: tables, LIBSVM, NumPy arrays and precomputed kernels."""
+
+from mklopt.files.data import Data
+from mklopt.files.source import Source
+
+__all__ = ["Data", "Source"]

@@ -1,0 +1,89 @@
+"""A data set in memory, whatever files it came from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices, is_sparse, listed, positions
+
+
+@dataclass(frozen=True, eq=False)
+class Data:
+    """Samples with features `X` or with precomputed `kernels`; or a ready covariance matrix in `X`.
+
+    Rows of the kernels past `len(y)` are unlabelled. In a LIBSVM file's sparse `X`, feature j is column j.
+    """
+
+    name: str
+    X: Any = None
+    y: Any = None
+    columns: Sequence[str] | None = None
+    ids: Sequence[str] | None = None
+    kernels: Mapping[str, Array] = field(default_factory=dict)
+    diagonals: Array | None = None  # (kernels, rows): each row's value with itself, where test kernels lack it
+    target: str | None = None  # the name of the column that y came from
+    is_matrix: bool = False
+
+    def __len__(self) -> int:
+        """The number of samples, less the unlabelled ones."""
+        return len(self.y) if self.y is not None else self._all_rows
+
+    @property
+    def _all_rows(self) -> int:
+        return len(next(iter(self.kernels.values()))) if self.kernels else self.X.shape[0]
+
+    @property
+    def unlabelled(self) -> int:
+        return self._all_rows - len(self)
+
+    def split(self, train: Indices, test: Indices) -> tuple[Self, Self]:
+        """Unlabelled rows stay with the training rows. Test kernels have a column for each training row."""
+        train = np.concatenate([train, np.arange(len(self), self._all_rows)])
+        return self._take(train, train), self._take(test, train)
+
+    def _take(self, rows: Indices, against: Indices) -> Self:
+        return replace(
+            self,
+            X=None if self.X is None else self.X[rows],
+            y=None if self.y is None else self.y[rows[rows < len(self)]],
+            ids=None if self.ids is None else [self.ids[row] for row in rows],
+            kernels={name: matrix[np.ix_(rows, against)] for name, matrix in self.kernels.items()},
+            diagonals=np.array([matrix[rows, rows] for matrix in self.kernels.values()]),
+        )
+
+    def features(self, columns: Sequence[str] | None, width: int) -> Any:
+        """X with the columns of another data set: by name where both have names, else by position."""
+        if self.X is None:
+            raise ValueError(f"{self.name} holds kernels, but the model was trained on features")
+        if columns is not None and self.columns is not None:
+            return self.X[:, positions(columns, self.columns, f"the header of {self.name}")]
+        X = self.X
+        if is_sparse(X) and columns is not None:
+            raise ValueError(f"{self.name} is a LIBSVM file, but the model was trained on a table with named columns")
+        if is_sparse(X):  # a LIBSVM file need not use its last features
+            (X := X.copy()).resize(X.shape[0], width)
+        if X.shape[1] != width:
+            raise ValueError(f"{self.name} has {X.shape[1]} columns of features, but the training data had {width}")
+        return X
+
+    def summary(self) -> str:
+        """What was read, so that a misreading shows."""
+        if self.is_matrix:
+            return f"{self.name}: a matrix of {len(self)} variables"
+        if self.kernels:
+            parts = [f"{self._all_rows} samples", f"{len(self.kernels)} kernels"]
+        else:
+            unused = is_sparse(self.X) and 0 not in self.X.indices
+            parts = [f"{len(self)} samples", f"{self.X.shape[1] - unused} variables"]
+        if self.unlabelled:
+            parts.append(f"{self.unlabelled} samples without a label")
+        if self.y is not None:
+            values, counts = np.unique(self.y, return_counts=True)
+            classes = ", ".join(f"{value}: {count}" for value, count in zip(values, counts, strict=True))
+            kinds = classes if len(values) <= 10 else f"{len(values)} values"
+            parts.append(f"target {listed([self.target])} ({kinds})" if self.target else f"labels ({kinds})")
+        elif self.target:
+            parts.append(f"column {self.target!r} left out")
+        return f"{self.name}: {', '.join(parts)}"
