@@ -4,15 +4,31 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from mklopt.comparison import Comparison as Comparison
+    from mklopt.comparison import compare as compare
+    from mklopt.driver import NotOptimalWarning as NotOptimalWarning
     from mklopt.driver import iterate as iterate
     from mklopt.driver import solve as solve
+    from mklopt.paths import path as path
     from mklopt.result import Result as Result
+    from mklopt.result import load as load
+    from mklopt.studies.runner import study as study
 
 __version__ = "0.1.0"
 
 # Names load on first use, so that `import mklopt` and `mklopt --help` don't wait for Numba.
-_HOMES = {"Result": "result", "iterate": "driver", "solve": "driver"}
-_SUBPACKAGES = ("datasets", "formulations", "kernels", "solvers")
+_HOMES = {
+    "Comparison": "comparison",
+    "NotOptimalWarning": "driver",
+    "Result": "result",
+    "compare": "comparison",
+    "iterate": "driver",
+    "load": "result",
+    "path": "paths",
+    "solve": "driver",
+    "study": "studies.runner",
+}
+_SUBPACKAGES = ("datasets", "formulations", "kernels", "plots", "solvers")
 
 __all__ = [*_HOMES]
 

@@ -1,0 +1,5 @@
+import sys
+
+from mklopt.cli import main
+
+sys.exit(main())

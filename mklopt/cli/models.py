@@ -1,0 +1,58 @@
+"""mklopt fit and mklopt predict."""
+
+import sys
+from argparse import Namespace
+from dataclasses import dataclass
+
+import pandas as pd
+
+from mklopt import storage, tables
+from mklopt.cli.problems import data_of, protect, recipe_of, source_of, tell
+from mklopt.cli.solving import run_each, show
+from mklopt.recipe import Preparation, Scaling
+from mklopt.result import Result
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """What a model file holds."""
+
+    preparation: Preparation
+    result: Result
+
+
+def fit(options: Namespace) -> int:
+    recipe = recipe_of(options)
+    if recipe.takes == "S":
+        raise ValueError(
+            f"{options.formulation} predicts nothing, so there is no model to fit. Use mklopt solve --out."
+        )
+    if len(options.solvers or ()) > 1 or options.out.is_dir():
+        raise ValueError("fit takes one solver, and --out names the model file, not a folder")
+    data = data_of(options, recipe)
+    protect(source_of(options).files, [options.out])
+    problem, preparation = recipe.pose(data)
+    tell(options, tables.printable(problem))
+    solved = run_each(problem, options)
+    if status := show(solved, options):
+        tell(options, "\nNo model was saved, since the solver didn't finish. A larger --tol accepts a rougher answer.")
+    else:
+        storage.write(Model(preparation, solved.entries[0].result), options.out)
+        tell(options, f"\nSaved the model in {options.out}.")
+    return status
+
+
+def predict(options: Namespace) -> int:
+    model, source = storage.read(options.model, [Model, Preparation, Scaling, Result]), source_of(options)
+    if not isinstance(model, Model):
+        raise ValueError(f"{options.model} is not a model that mklopt fit wrote")
+    preparation = model.preparation
+    columns = None if preparation.scaling is None else preparation.scaling.columns
+    data = source.read(labelled=False, columns=columns, ids=preparation.ids)
+    protect([options.model, *source.files], [options.out] if options.out else [])
+    table = pd.DataFrame({"prediction": preparation.predict(model.result, data)})
+    text = tables.write(
+        tables.to_csv(table if data.ids is None else table.set_index(pd.Index(data.ids, name="id"))), options.out
+    )
+    sys.stdout.write(f"Saved {len(table)} predictions in {options.out}.\n" if options.out else text)
+    return 0

@@ -1,0 +1,61 @@
+"""From the options of a command to its data and its problem."""
+
+import sys
+from argparse import Namespace
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from mklopt.cli.options import PARAMETERS
+from mklopt.files import Data, Source
+from mklopt.recipe import Recipe, formulation_named, parse_kernels
+from mklopt.tables import printable
+
+
+def source_of(options: Namespace) -> Source:
+    kernels: dict[str, Path] = {}
+    for given in options.kernel:
+        name, _, file = given.partition("=")
+        if not name or not file or name in kernels:
+            raise ValueError(f"--kernel takes NAME=FILE, with a new name each time, not {given!r}")
+        kernels[name] = Path(file).expanduser()
+    return Source(
+        options.file, options.target, options.drop, kernels, options.labels, options.variables, options.matrix
+    )
+
+
+def recipe_of(options: Namespace) -> Recipe:
+    parameters = {name: value for name in PARAMETERS if (value := getattr(options, name)) is not None}
+    kernels = None if options.kernels is None else parse_kernels(options.kernels)
+    return Recipe(formulation_named(options.formulation), parameters, kernels, options.normalize, options.correlation)
+
+
+def data_of(options: Namespace, recipe: Recipe) -> Data:
+    source = source_of(options)
+    data = _breast_cancer(recipe.labelled) if source == Source(drop=[]) else source.read(labelled=recipe.labelled)
+    tell(options, printable(data.summary()))
+    return data
+
+
+def limits_of(options: Namespace) -> dict[str, Any]:
+    return {"tol": options.tol, "max_time": options.max_time, "max_iterations": options.max_iterations}
+
+
+def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    """Refuse to write over a file that is being read."""
+    for output in (output for output in outputs if output.exists()):
+        if any(output.samefile(each) for each in inputs):
+            raise ValueError(f"{output} is an input, and would be overwritten. Choose another --out.")
+
+
+def tell(options: Namespace, text: str) -> None:
+    """For people. With --json it goes to standard error."""
+    print(text, file=sys.stderr if options.json else sys.stdout, flush=True)
+
+
+def _breast_cancer(labelled: bool) -> Data:
+    from sklearn.datasets import load_breast_cancer
+
+    cancer = load_breast_cancer()
+    y = cancer.target_names[cancer.target] if labelled else None
+    return Data("Wisconsin breast cancer (from scikit-learn)", cancer.data, y, cancer.feature_names.tolist())

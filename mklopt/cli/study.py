@@ -1,0 +1,13 @@
+"""mklopt study."""
+
+from argparse import Namespace
+
+from mklopt.cli import INTERRUPTED
+from mklopt.studies.runner import study
+
+
+def run(options: Namespace) -> int:
+    done = study(options.file, jobs=options.jobs, scheduler=options.scheduler, retry=options.retry)
+    print(done)
+    print(f"\n{len(done.rows)} runs, of which {done.reused} were saved earlier. See {done.out / 'report.html'}.")
+    return 0 if done.complete else INTERRUPTED

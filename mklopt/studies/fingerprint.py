@@ -1,0 +1,107 @@
+"""The key of a run: a digest of its data, its settings and all the code behind it, so that no stale run is reused."""
+
+import io
+import pickle
+import re
+import sys
+from functools import cached_property
+from hashlib import sha256
+from importlib.util import find_spec
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import cloudpickle
+import joblib
+
+from mklopt.solvers import registry
+
+PACKAGE = Path(__file__).parents[1]
+IMPORT = re.compile(r"(?:^|[;:])[ \t]*(?:from[ \t]+(\w+)[\w.]*[ \t]+import|import[ \t]+([\w., \t]+))", re.MULTILINE)
+
+
+def own_code() -> str:
+    """A digest of mklopt's source."""
+    return _digest(sorted(PACKAGE.rglob("*.py")))
+
+
+class Fingerprints:
+    """Users' modules count by their text, and by that of all that they import. Installed ones count by their dates."""
+
+    def __init__(self) -> None:
+        self._modules: dict[str, tuple[str, set[str]]] = {}
+
+    def of(self, value: Any) -> str:
+        collector = _Collector(file := io.BytesIO())
+        collector.dump(value)
+        try:
+            content = joblib.hash(value, "sha1")
+        except (pickle.PicklingError, AttributeError):  # a lambda or a local class
+            content = sha256(file.getvalue()).hexdigest()
+        if "__main__" in collector.modules and not _main_file():  # a notebook's code is only in the pickle
+            content = sha256(file.getvalue()).hexdigest()
+        modules = {
+            name for name in collector.modules if name.partition(".")[0] not in ("mklopt", *sys.stdlib_module_names)
+        }
+        files = [getattr(sys.modules.get(name), "__file__", None) for name in sorted(modules)]
+        own = _digest([Path(file) for file in files if file and Path(file).is_file()])
+        return joblib.hash(
+            [content, own, self._ours, self._reached({name.partition(".")[0] for name in modules})], "sha1"
+        )
+
+    @cached_property
+    def _ours(self) -> Any:
+        outside = {getattr(method, "package", "numpy") for method in registry.METHODS}
+        return own_code(), self._reached({"numpy", "scipy", "numba", "sklearn", "cvxpy", "highspy", *outside})
+
+    def _reached(self, names: set[str]) -> list[tuple[str, str]]:
+        found: dict[str, str] = {}
+        while names:
+            if (name := names.pop()) not in self._modules:
+                self._modules[name] = _read(name)
+            found[name], imported = self._modules[name]
+            names |= imported - found.keys() - sys.stdlib_module_names - {"mklopt"}
+        return sorted(found.items())
+
+
+class _Collector(cloudpickle.Pickler):
+    """Notes the module of each class and function that it meets."""
+
+    def __init__(self, file: io.BytesIO) -> None:
+        super().__init__(file)
+        self.modules: set[str] = set()
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, type | FunctionType) and obj.__module__:
+            self.modules.add(obj.__module__)
+        return super().reducer_override(obj)
+
+
+def _read(name: str) -> tuple[str, set[str]]:
+    """A top-level module's or package's signature, and the top-level names that it imports."""
+    if name == "__main__":
+        files = _main_file()
+    elif (spec := find_spec(name)) is None:
+        return "absent", set()
+    else:
+        places = [Path(place) for place in spec.submodule_search_locations or [spec.origin or ""]]
+        if any({"site-packages", "dist-packages"} & set(place.parts) for place in places):
+            return str(Path(spec.origin or places[0]).stat().st_mtime_ns), set()
+        files = [file for place in places for file in ([place] if place.is_file() else sorted(place.rglob("*.py")))]
+    matches = [match for file in files for match in IMPORT.findall(file.read_text("latin-1"))]
+    names = {
+        word[0]
+        for whole, listed in matches
+        for part in (whole or listed).split(",")
+        if (word := re.findall(r"\w+", part))
+    }
+    return _digest(files), names
+
+
+def _main_file() -> list[Path]:
+    file = getattr(sys.modules["__main__"], "__file__", None)
+    return [Path(file)] if file and Path(file).is_file() else []
+
+
+def _digest(files: list[Path]) -> str:
+    return sha256(b"\0".join(file.name.encode() + b"\0" + file.read_bytes() for file in files)).hexdigest()

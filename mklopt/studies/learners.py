@@ -1,0 +1,148 @@
+"""What a study fits: a formulation with a solver, or any scikit-learn estimator. Both are scored alike."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass
+from functools import partial
+from time import perf_counter
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from mklopt import formulations
+from mklopt.driver import Driver
+from mklopt.files import Data
+from mklopt.recipe import Preparation, Recipe, Scaling
+from mklopt.result import Result
+from mklopt.solvers import registry
+from mklopt.solvers.contract import Solver
+from mklopt.summary import count_kept
+
+SCORES = ("test_accuracy", "balanced_accuracy", "auc", "test_r2", "test_rmse", "test_log_likelihood")
+
+
+class Fitted(NamedTuple):
+    row: Mapping[str, Any]
+    scores: Callable[[Data], dict[str, float]]
+
+
+class Learner(Protocol):
+    @property
+    def labelled(self) -> bool: ...
+
+    @property
+    def criterion(self) -> str:
+        """The score that cross-validation maximises, or "" if there is none."""
+
+    def check(self, data: Data) -> None:
+        """Raise a ValueError for a mistake that shows without fitting."""
+
+    def fit(self, data: Data, seed: int) -> Fitted: ...
+
+
+@dataclass(frozen=True)
+class Solving:
+    recipe: Recipe
+    solver: Solver | str
+    limits: Mapping[str, Any]
+
+    @property
+    def labelled(self) -> bool:
+        return self.recipe.labelled
+
+    @property
+    def criterion(self) -> str:
+        if self.labelled:
+            return "test_r2" if self.recipe.is_regression else "test_accuracy"
+        return (
+            "test_log_likelihood" if issubclass(self.recipe.formulation, formulations.SparseInverseCovariance) else ""
+        )
+
+    def check(self, data: Data) -> None:
+        registry.resolve(self.solver, self.recipe.pose(data)[0])
+
+    def fit(self, data: Data, seed: int) -> Fitted:
+        problem, preparation = self.recipe.pose(data)
+        result = Driver(problem, deepcopy(self.solver), **self.limits).finish(progress=False, failures=(Exception,))
+        return Fitted(_row(result), partial(self._scores, result, preparation))
+
+    def _scores(self, result: Result, preparation: Preparation, test: Data) -> dict[str, float]:
+        if result.status == "failed" or not np.isfinite(result.primal) or not self.criterion:
+            return {}
+        if not self.labelled:
+            return _likelihood(result.point.precision, *preparation.inputs(test))
+        if self.recipe.is_regression:
+            return _regression_scores(test.y, preparation.predict(result, test))
+        inputs = preparation.inputs(test)
+        return _class_scores(test.y, result.predict(*inputs), result.decision_function(*inputs), result.classes)
+
+
+@dataclass(frozen=True)
+class Estimating:
+    """An estimator on standardised columns. Unless it has a `random_state` of its own, it gets the run's seed."""
+
+    estimator: Any
+    labelled: bool = True
+
+    @property
+    def criterion(self) -> str:
+        from sklearn.base import is_regressor
+
+        return "test_r2" if is_regressor(self.estimator) else "test_accuracy"
+
+    def check(self, data: Data) -> None:
+        if data.kernels:
+            raise ValueError("an estimator needs features, not precomputed kernels")
+
+    def fit(self, data: Data, seed: int) -> Fitted:
+        from sklearn.base import clone
+
+        model, scaling = clone(self.estimator), Scaling.learn(data)
+        unset = (key for key, value in model.get_params().items() if key.endswith("random_state") and value is None)
+        began = perf_counter()
+        model.set_params(**dict.fromkeys(unset, seed)).fit(scaling(data), data.y)
+        row = {"status": "fitted", "time": perf_counter() - began}
+        if isinstance(result := getattr(model, "result_", None), Result):
+            row = _row(result) | {"time": row["time"]}
+        return Fitted(row, lambda test: self._scores(model, scaling(test), test.y))
+
+    def _scores(self, model: Any, X: Any, y: Any) -> dict[str, float]:
+        if self.criterion == "test_r2":
+            return _regression_scores(y, model.predict(X))
+        rank = getattr(model, "decision_function", None) or getattr(model, "predict_proba", None)
+        return _class_scores(y, model.predict(X), rank and rank(X), getattr(model, "classes_", ()))
+
+
+def _row(result: Result) -> dict[str, Any]:
+    kept = "kernels_kept" if hasattr(result.problem, "bank") else "kept"
+    return result.row | {
+        kept: count_kept(result.problem, result.point),
+        "method": result.method,
+        "message": result.message,
+    }
+
+
+def _class_scores(y: Any, predicted: Any, ranks: Any, classes: Any) -> dict[str, float]:
+    """With several classes, the AUC is the mean over each against the rest."""
+    from sklearn.metrics import roc_auc_score
+
+    right = np.asarray(predicted) == y
+    scores = {"test_accuracy": right.mean(), "balanced_accuracy": np.mean([right[y == c].mean() for c in np.unique(y)])}
+    if ranks is not None:
+        columns = np.reshape(ranks, (len(y), -1)).T
+        pairs = zip(classes[-1:] if len(columns) == 1 else classes, columns, strict=False)
+        if areas := [roc_auc_score(y == c, column) for c, column in pairs if 0 < np.mean(y == c) < 1]:
+            scores["auc"] = np.mean(areas)
+    return scores
+
+
+def _regression_scores(y: Any, predicted: Any) -> dict[str, float]:
+    from sklearn.metrics import r2_score, root_mean_squared_error
+
+    return {"test_r2": r2_score(y, predicted), "test_rmse": root_mean_squared_error(y, predicted)}
+
+
+def _likelihood(precision: Any, X: Any) -> dict[str, float]:
+    from sklearn.covariance import empirical_covariance, log_likelihood
+
+    return {"test_log_likelihood": log_likelihood(empirical_covariance(X, assume_centered=True), precision)}

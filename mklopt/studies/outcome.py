@@ -1,0 +1,89 @@
+"""What a study returns: a row for each run, their means and deviations, and the report."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from mklopt import tables
+from mklopt.storage import atomically
+from mklopt.studies.learners import SCORES
+from mklopt.studies.task import Task
+
+NAMES = ("data", "formulation", "solver", "parameters")
+ALWAYS = ("status", "primal", "dual", "relative_gap", "iterations", "time", "fit_time", "peak_memory_mb")
+AVERAGED = (*SCORES, "kernels_kept", "kept", "time", "peak_memory_mb")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Study(tables.Tabular):
+    """`table` has a row for each run. The display, Markdown and LaTeX show `summary`, as mean ± sd."""
+
+    rows: Sequence[Mapping[str, Any]]
+    tasks: Sequence[Task]
+    out: Path
+    reused: int  # runs that an earlier call had saved
+
+    @property
+    def complete(self) -> bool:
+        return len(self.rows) == len(self.tasks)
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        parameters = [name for task in self.tasks for name in task.choices[0][0]]
+        filled = {key for row in self.rows for key, value in row.items() if value != ""}
+        later = [name for name in ("cv_score", *AVERAGED, "method") if name in filled]
+        columns = dict.fromkeys([*NAMES, *parameters, "seed", *ALWAYS, *later, "message"])
+        return pd.DataFrame(self.rows, columns=list(columns))
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """For each data set, formulation, solver and grid value: means and standard deviations over the seeds.
+
+        A failed run counts in `runs` and in `unfinished`, but in no mean.
+        """
+        table = self.table.copy()
+        measures = [name for name in AVERAGED if name in table]
+        table[measures] = table[measures].astype(float).where(table["status"] != "failed")
+        table["unfinished"] = ~table["status"].isin(["optimal", "stationary", "fitted"])
+        spreads = {f"{name}{end}": (name, how) for name in measures for end, how in (("", "mean"), ("_sd", "std"))}
+        groups = table.groupby(list(NAMES), sort=False)
+        return groups.agg(runs=("seed", "size"), unfinished=("unfinished", "sum"), **spreads)
+
+    @property
+    def notes(self) -> list[str]:
+        failed = [row for row in self.rows if row["status"] == "failed"]
+        notes = [f"{', '.join(filter(None, map(row.get, NAMES)))} failed: {row['message']}" for row in failed]
+        left = len(self.tasks) - len(self.rows)
+        return [*dict.fromkeys(notes), *([f"{left} runs are still to do: run the study again."] if left else [])]
+
+    def write(self) -> None:
+        from mklopt.report import study_report
+
+        self._replace("results.csv", self.to_csv())
+        self._replace("summary.csv", tables.to_csv(self.summary))
+        threads = " or ".join(sorted({str(task.threads) for task in self.tasks}))
+        self._replace("report.html", study_report(self, self.summary, self._shown(), threads))
+
+    def _shown(self) -> pd.DataFrame:
+        summary = self.summary
+        spreads = {
+            name: [_plus_minus(name, *pair) for pair in zip(summary[name], summary[f"{name}_sd"], strict=True)]
+            for name in AVERAGED
+            if name in summary
+        }
+        return summary[["runs", "unfinished"]].assign(**spreads)
+
+    def _replace(self, name: str, text: str) -> None:
+        with atomically(self.out / name) as file:
+            file.write(text.encode())
+
+
+def _plus_minus(name: str, mean: float, deviation: float) -> str:
+    shown = (
+        f"{value:.3f}" if name in SCORES[:4] else tables.as_cell(value) for value in (mean, deviation) if value == value
+    )
+    return " ± ".join(shown) or "-"

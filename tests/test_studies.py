@@ -1,0 +1,192 @@
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+import mklopt
+from mklopt.datasets.synthetic import make_kernel_classification
+from mklopt.studies import supervisor
+from tests.quadratic import Scripted
+
+X, Y, _ = make_kernel_classification(80, 4, noise=0.5)
+X = X * [1, 10, 100, 0.1] + 5
+PROBLEM = '[[problems]]\ndata = "data.csv"\nformulation = "svm"\n'
+
+
+@pytest.fixture
+def folder(tmp_path):
+    pd.DataFrame(X, columns=list("abcd")).assign(label=np.where(Y, "yes", "no")).to_csv(tmp_path / "data.csv")
+    return tmp_path
+
+
+def toml(folder, text):
+    (folder / "study.toml").write_text('out = "out"\n' + text)
+    return folder / "study.toml"
+
+
+def scripted(folder, *acts):
+    log = (folder / "log").as_posix()
+    entries = (
+        f'{{class = "tests.quadratic:Scripted", label = "{a}", settings = {{log = "{log}", act = "{a}"}}}}'
+        for a in acts
+    )
+    return f"solvers = [{', '.join(entries)}]\n"
+
+
+def started(folder):
+    return [line.split() for line in (folder / "log").read_text().splitlines()] if (folder / "log").exists() else []
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_scores_and_choices_are_those_of_scikit_learn_on_the_training_rows(folder):
+    """A pipeline scales within each fold, so agreement with it shows that nothing leaks."""
+    scaled = StandardScaler().fit_transform(X)
+    K = pd.DataFrame(scaled @ scaled.T, pd.RangeIndex(80, name="id"))
+    K.sample(frac=1, axis=1, random_state=0).to_csv(folder / "kernel.csv")
+    pd.Series(Y, name="label").sample(frac=1, random_state=0).to_csv(folder / "labels.csv")
+    pd.read_csv(folder / "data.csv").iloc[:30, ::-1].to_csv(folder / "test.csv", index=False)
+    settings = f"""
+        seeds = [0, 1]
+        tol = 1e-8
+        {PROBLEM}kernels = ["Gaussian(gamma=0.2)"]\nnormalize = "none"\nC = [0.01, 3]\nselect = "cv"\nfolds = 3
+        {PROBLEM}kernels = [{{type = "gaussian", gamma = 0.2}}]\nnormalize = "none"\ntest_data = "test.csv"\nname = "whole"
+        [[problems]]\ndata = "data.csv"\nestimator = "sklearn.svm:SVC"\ngamma = 0.2\nC = [0.01, 3]
+        [[problems]]\nkernel = {{linear = "kernel.csv"}}\nlabels = "labels.csv"\nformulation = "skm"
+    """
+    study = mklopt.study(toml(folder, settings))
+    table = pd.read_csv(folder / "out/results.csv").set_index(["data", "formulation", "seed"]).sort_index()
+    assert len(table) == 10 and (table["peak_memory_mb"] > 20).all()
+    pipeline = make_pipeline(StandardScaler(), SVC(gamma=0.2, tol=1e-8))
+    for seed in (0, 1):
+        train, test = train_test_split(np.arange(80), test_size=0.3, stratify=Y, random_state=seed)
+        folds = StratifiedKFold(3, shuffle=True, random_state=seed)
+        search = GridSearchCV(pipeline, {"svc__C": [0.01, 3]}, cv=folds).fit(X[train], Y[train])
+        balanced = balanced_accuracy_score(Y[test], search.predict(X[test]))
+        expected = [
+            3,
+            search.score(X[test], Y[test]),
+            balanced,
+            roc_auc_score(Y[test], search.decision_function(X[test])),
+        ]
+        for name in ("svm", "SVC"):
+            row = table.loc[[("data.csv", name, seed)]].iloc[-1]
+            assert row[["C", "test_accuracy", "balanced_accuracy", "auc"]].tolist() == pytest.approx(expected)
+        assert table.loc[[("data.csv", "svm", seed)], "cv_score"].item() == pytest.approx(search.best_score_)
+        linear = SVC(kernel="linear", tol=1e-8).fit(scaled[train], Y[train]).decision_function(scaled[test])
+        assert table.loc[[("kernel.csv", "skm", seed)], "auc"].item() == pytest.approx(roc_auc_score(Y[test], linear))
+    assert table.loc["whole", "test_accuracy"].tolist() == [pytest.approx(pipeline.fit(X, Y).score(X[:30], Y[:30]))] * 2
+    accuracies = table.loc[("data.csv", "svm"), "test_accuracy"]
+    cell = f"{accuracies.mean():.3f} ± {accuracies.std():.3f}"
+    assert cell in study.to_markdown() and cell in (folder / "out/report.html").read_text("utf-8")
+
+
+def test_a_run_that_goes_wrong_becomes_a_row_and_the_rest_go_on(folder):
+    solvers = scripted(folder, "crash", "hang", "raise", "return")
+    greedy = PROBLEM + scripted(folder, "hoard") + 'max_memory = "600 MB"\ntimeout = 100\n'
+    table = mklopt.study(toml(folder, "timeout = 2\n" + solvers + PROBLEM + greedy), jobs=2).table.set_index("solver")
+    assert table["status"].tolist() == ["failed", "failed", "failed", "stalled", "failed"]
+    for solver, reason in {"crash": "exit code 7", "hang": "hung", "raise": "no luck", "hoard": "600.0 MB"}.items():
+        assert reason in table.loc[solver, "message"]
+    assert "&lt;b&gt;no luck" in (folder / "out/report.html").read_text("utf-8")
+    assert not any(psutil.pid_exists(int(pid)) for _, pid, _ in started(folder))
+
+
+def test_a_killed_study_loses_nothing_and_does_nothing_twice(folder):
+    file = toml(folder, "threads = 2\n" + scripted(folder, "return", "wait", "last") + PROBLEM)
+    with subprocess.Popen([sys.executable, "-m", "mklopt", "study", file]) as process:
+        try:
+            wait_until(lambda: len(started(folder)) == 2)
+            worker = psutil.Process(int(started(folder)[1][1]))
+        finally:
+            process.kill()
+    wait_until(lambda: not worker.is_running() or worker.status() == psutil.STATUS_ZOMBIE)
+    assert len(list((folder / "out/runs").glob("*.json"))) == 1
+    (folder / "log.go").touch()
+    assert (mklopt.study(file).reused, mklopt.study(file).reused) == (1, 3)
+    assert [(act, threads) for act, _, threads in started(folder)] == [
+        (a, "2") for a in ("return", "wait", "wait", "last")
+    ]
+
+
+def test_changed_data_settings_or_code_never_reuse_a_run(folder, monkeypatch):
+    def pretend(order):
+        return order.key, {"status": "failed", "message": ""}
+
+    def reused_after(name, old, new):
+        (folder / name).write_text((folder / name).read_text().replace(old, new, 1))
+        return mklopt.study(file).reused
+
+    monkeypatch.setattr(supervisor, "carry_out", pretend)
+    monkeypatch.setattr(supervisor, "hire", lambda *_: None)
+    monkeypatch.setattr("mklopt.studies.fingerprint.PACKAGE", folder / "ours")
+    (folder / "ours").mkdir()
+    (folder / "ours/driver.py").write_text("one")
+    (folder / "mine.py").write_text("class Mine:\n    def iterate(self, *_):\n        from steps import STEP\n")
+    (folder / "steps.py").write_text("STEP = 1")
+    file = toml(folder, 'solvers = ["auto", "mine:Mine"]\nseeds = [0]\ntol = 1e-3\n' + PROBLEM + "C = [1]")
+    assert [mklopt.study(file).reused, mklopt.study(file).reused, mklopt.study(file, retry=True).reused] == [0, 2, 0]
+    assert reused_after("mine.py", "*_", "*a") == reused_after("steps.py", "1", "2") == 1
+    assert reused_after("study.toml", "1e-3", "1e-4") == reused_after("data.csv", "yes", "no") == 0
+    assert reused_after("ours/driver.py", "one", "two") == 0
+    assert reused_after("study.toml", "[0]", "[0, 1]") == 2
+    assert reused_after("study.toml", "C = [1]", "C = [2, 1]") == 4
+
+
+def test_a_dask_cluster(folder):
+    distributed = pytest.importorskip("distributed")
+    solvers = ["auto", Scripted(str(folder / "log"), "crash")]
+    settings = {"out": folder / "out", "solvers": solvers, "problems": [{"data": (X, Y), "formulation": "svm"}]}
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": str(folder)}
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **places) as cluster:
+        study = mklopt.study(settings, scheduler=cluster.scheduler_address)
+    assert study.table["status"].tolist() == ["optimal", "failed"]
+    assert int(started(folder)[0][1]) != os.getpid()
+    assert mklopt.study(settings).reused == 2
+
+
+MISTAKES = [
+    ("solver = ['auto']\n" + PROBLEM, "no key 'solver'. Did you mean 'solvers'"),
+    ("solvers = ['clarabell']\n" + PROBLEM, "problem 1: there is no solver 'clarabell'"),
+    ("solvers = ['block-coordinate']\n" + PROBLEM, "does not fit"),
+    ("solvers = ['nowhere:Mine']\n" + PROBLEM, "No module named 'nowhere'"),
+    ("solvers = [{class = 'tests.quadratic:Shrink', settings = {step = 1}}]\n" + PROBLEM, "step"),
+    ("seeds = 3\n" + PROBLEM, "seeds must be a list"),
+    ("test_size = 30\n" + PROBLEM, "test_size must be a share"),
+    ("test_size = 0.01\n" + PROBLEM, "too few samples"),
+    ("max_time = '60'\n" + PROBLEM, "max_time must be"),
+    ("seeds = [0\n" + PROBLEM, "line 3"),
+    ("", "'problems' is missing"),
+    (PROBLEM + PROBLEM.replace("svm", "svn"), "problem 2: there is no formulation 'svn'. Did you mean 'svm'"),
+    (PROBLEM + "c = 1", "Did you mean 'C'"),
+    (PROBLEM + "C = [1, -1]", "C must be a positive number, not -1"),
+    (PROBLEM + "C = []", "grid of C is empty"),
+    (PROBLEM + "target = 'class'", "no column 'class'"),
+    (PROBLEM + "kernels = ['Gauss(1)']", "Did you mean 'gaussian'"),
+    (PROBLEM + "kernels = ['Linear(columns=[\"e\"])']", "columns 'e'"),
+    (PROBLEM.replace("data.csv", "date.csv"), "date.csv: No such file"),
+    (PROBLEM + PROBLEM + "tol = 0.1", "label"),
+    (PROBLEM.replace('formulation = "svm"', 'estimator = "sklearn.svm:SVC"\ngama = 1'), "Did you mean 'gamma'"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), MISTAKES, ids=[message for _, message in MISTAKES])
+def test_a_mistake_is_named_before_any_run(folder, text, message):
+    with pytest.raises(ValueError, match=f"study.toml: .*{message}"):
+        mklopt.study(toml(folder, text))
+    assert not (folder / "out").exists()
