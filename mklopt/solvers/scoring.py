@@ -47,7 +47,7 @@ class Scorekeeper:
         if candidate.estimate is None or self.run.watched or self.problem.cheap_to_certify:
             if step - self._scored_step > step // 32:
                 return True
-        elif step >= max(16, 2 * self._scored_step):
+        elif step >= max(64, 2 * self._scored_step):
             return True
         looks_done = candidate.estimate is not None and not candidate.estimate > self.run.tol
         return looks_done or clock() - self._scored_at > max(2.0, 20 * self._cost)

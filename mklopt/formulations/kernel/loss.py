@@ -69,9 +69,7 @@ class Loss:
         if self.is_hard:
             return np.where((self.signs * (self.b - f) > 0) & (self.upper > self.lower), np.inf, 0.0)
         z = np.ascontiguousarray((self.b - f).T)
-        return np.stack(
-            [offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self._boxes, strict=True)], 1
-        )
+        return np.stack([offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self.boxes, strict=True)], 1)
 
     def project(self, a: Array) -> Array:
         """A feasible point near a. Entries at a bound stay there if the others can restore 1'a = s."""
@@ -103,7 +101,7 @@ class Loss:
         z = np.ascontiguousarray((self.b - g).T)
         if self.is_hard:
             return (_largest(z.T, self.upper > 0) - _largest(-z.T, self.lower < 0)) / 2
-        return np.array([offsets.best_bias(z[k], self.epsilon, self._boxes[k], self.total) for k in range(len(z))])
+        return np.array([offsets.best_bias(z[k], self.epsilon, self.boxes[k], self.total) for k in range(len(z))])
 
     def best_scale(self, g: Array, norms: Array, noise: Array) -> Array:
         """(outputs,) the θ that minimises the primal of θg + bias, where ½ θ² norms is its regulariser.
@@ -116,11 +114,11 @@ class Loss:
         most = np.maximum(2.0, 1e-12 * np.abs(self.b).max() / np.maximum(noise, 1e-300))
         return np.array([
             offsets.best_scale(self.b[:, k].copy(), g[:, k].copy(), norms[k], self.epsilon, box, self.total, most[k])
-            for k, box in enumerate(self._boxes)
+            for k, box in enumerate(self.boxes)
         ])  # fmt: skip
 
     @cached_property
-    def _boxes(self) -> Array:
+    def boxes(self) -> Array:
         slopes = 1 / np.maximum(self.ridge, 1 / STEEP)
         return np.ascontiguousarray(np.stack([self.lower, self.upper, self.ridge, slopes]).transpose(2, 0, 1))
 

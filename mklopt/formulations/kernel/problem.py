@@ -64,6 +64,11 @@ class KernelProblem(Problem[KernelPoint]):
         """(m,) q_m = α'YK_mYα, summed over the outputs."""
         return self.kernels.quadratic_forms(self.loss.signed(alpha))
 
+    def stored(self) -> KernelProblem:
+        """The problem with its matrices in memory, if they fit and reading them is faster than computing them."""
+        kernels = self.kernels.stored()
+        return self if kernels is self.kernels else KernelProblem(kernels, self.loss, self.weight_set)
+
     def restricted(self, kernels: Indices) -> KernelProblem:
         """The problem on some of the kernels, stored if they fit. It needs a `NormBall`."""
         assert isinstance(self.weight_set, NormBall)

@@ -1,8 +1,15 @@
+"""Methods for kernel problems with non-negative weights."""
+
+from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method
+from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
+from mklopt.solvers.newton.kernel import KernelNewton
 
-METHODS: tuple[Method, ...] = ()
+METHODS: tuple[Method, ...] = (KernelInteriorPoint(), KernelNewton())
 
 
 def auto(problem: Problem) -> Method | None:
-    return None
+    if not isinstance(problem, KernelProblem):
+        return None
+    return next((method for method in METHODS[::-1] if method.lacks(problem) is None), None)

@@ -1,0 +1,132 @@
+"""M(η), the optimal value of the SVM on K_η, with its gradient and Hessian in closed form (Chapelle, 2008).
+
+With the hinge loss and low-rank kernels α isn't unique, M has kinks, and the α that an SVM solver happens to return may
+prove nothing. The remedy is a proximal term: subtract ½ ρ ‖a - centre‖² from the dual. That is just another `Loss`. It
+makes M smooth, and as the centre follows a, the solutions converge to a saddle point of the true problem.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.base.linalg import forward_solve, ridged_cholesky
+from mklopt.formulations.kernel import KernelProblem, Loss
+from mklopt.solvers.contract import Candidate, Run
+from mklopt.solvers.svm.blocks import largest_block, solve_in_blocks
+from mklopt.solvers.svm.box_qp import solve_outputs
+from mklopt.solvers.svm.estimate import Gap, estimate_gap
+
+WHOLE = 1600  # up to this many rows, forming K_η once is cheaper than decomposition
+
+
+@dataclass(frozen=True, eq=False)
+class ValueFunction:
+    """M for a kernel problem: `ValueFunction(problem).at(weights)` has a `value`, a `gradient` and a `hessian()`."""
+
+    problem: KernelProblem
+    run: Run | None = None
+    smoothed: Loss | None = None  # the loss with a proximal term, if there is one
+
+    @property
+    def loss(self) -> Loss:
+        return self.smoothed or self.problem.loss
+
+    def at(self, weights: Array, start: Array | None = None, tol: float = 1e-11) -> Evaluation:
+        """Solve the SVM at η, from the signed a of `start`, until its margins are right to `tol`."""
+        kernels, weights = self.problem.kernels, np.asarray(weights, float)
+        a = self.loss.project(np.zeros(self.loss.shape) if start is None else start)
+        K = kernels.combine(weights) if kernels.n <= min(WHOLE, largest_block(kernels)) else None
+        return self._solve(weights, K, a, kernels.apply(weights, a) if K is None else K @ a, tol)
+
+    def _solve(self, weights: Array, K: Array | None, a: Array, f: Array, tol: float) -> Evaluation:
+        run = self.run or Run()
+        run.count("svm_solves")
+        tol *= margin_unit(self.problem, a, f)
+        if K is None:
+            a, f = solve_in_blocks(self.problem.kernels, weights, self.loss, a, f, tol, run)
+        else:
+            a = solve_outputs(K, self.loss, a, f, tol, run.deadline)
+            f = K @ a
+        return Evaluation(self, weights, a, f, K)
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """The SVM at one η."""
+
+    function: ValueFunction
+    weights: Array  # (m,)
+    a: Array  # (n, outputs) Yα
+    f: Array  # (n, outputs) K_η a
+    K: Array | None  # K_η, if it was formed
+
+    @cached_property
+    def value(self) -> float:
+        """M(η), up to a constant if it is smoothed."""
+        return float(self.function.loss.gains(self.a).sum() - np.vdot(self.a, self.f) / 2)
+
+    @cached_property
+    def q(self) -> Array:
+        if self.function.run:
+            self.function.run.count("kernel_passes")
+        return self.function.problem.kernels.quadratic_forms(self.a)
+
+    @property
+    def gradient(self) -> Array:
+        """∂M/∂η_m = -½ a'K_m a"""
+        return -self.q / 2
+
+    def hessian(self, kernels: Indices | None = None) -> Array:
+        """∂²M/∂η_m∂η_l = (K_m a)' P (K_l a) on the free support vectors, for some kernels or all.
+
+        P is the inverse of K_η + diag r there, restricted to changes of a that keep its sum.
+        """
+        stack, loss = self.function.problem.kernels, self.function.loss
+        free = loss.is_free(self.a)
+        rows = np.flatnonzero(free.any(axis=1))
+        products = (stack if kernels is None else stack.take(kernels)).products(self.a, rows)  # (m, rows, outputs)
+        hessian = np.zeros((len(products), len(products)))
+        for k in np.flatnonzero(free.any(axis=0)):
+            own = rows[free[rows, k]]
+            block = stack.combine(self.weights, own, own) if self.K is None else self.K.take(own, 0).take(own, 1)
+            factor = ridged_cholesky(block + block.diagonal().mean(), loss.ridge[own, k])
+            ones = forward_solve(factor, np.ones(len(own)))
+            whitened = forward_solve(factor, products[:, free[rows, k], k].T)
+            whitened -= np.outer(ones, ones @ whitened / (ones @ ones))
+            hessian += whitened.T @ whitened
+            if self.function.run:
+                self.function.run.count("factorisations")
+        return hessian
+
+    @cached_property
+    def gap(self) -> Gap:
+        """Of the true problem, whatever the smoothing."""
+        return estimate_gap(self.function.problem, self.weights, self.a, self.f, self.q)
+
+    def candidate(self) -> Candidate:
+        alpha = self.function.problem.loss.alpha(self.a)
+        return Candidate(weights=self.weights, alpha=alpha, estimate=self.gap.total)
+
+    def moved_to(self, weights: Array, tol: float) -> Evaluation:
+        """The same function at another η, warm-started from here."""
+        return self.function.at(weights, self.a, tol)
+
+    def recentred(self, smoothing: float, tol: float) -> Evaluation:
+        """The SVM at this η with the proximal term centred here.
+
+        `smoothing` is the share of the margin by which moving an a_i through its whole range would shift it.
+        """
+        problem = self.function.problem
+        rho = smoothing * margin_unit(problem, self.a, self.f) / (np.abs(self.a).max() or 1.0)
+        loss = replace(problem.loss, b=problem.loss.b + rho * self.a, ridge=problem.loss.ridge + rho)
+        return replace(self.function, smoothed=loss)._solve(self.weights, self.K, self.a, self.f, tol)
+
+
+def margin_unit(problem: KernelProblem, a: Array, f: Array) -> float:
+    """The size of the model's values: that of the targets or, with one class, of the threshold."""
+    loss = problem.loss
+    return problem.gap_unit(float(np.vdot(a, f))) / loss.total if loss.total else float(np.ptp(loss.b)) / 2 or 1.0
