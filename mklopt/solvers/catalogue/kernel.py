@@ -2,14 +2,15 @@
 
 from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.problem import Problem
+from mklopt.solvers.catalogue import kernel_families
 from mklopt.solvers.contract import Method
 from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
 from mklopt.solvers.newton.kernel import KernelNewton
 
-METHODS: tuple[Method, ...] = (KernelInteriorPoint(), KernelNewton())
+METHODS: tuple[Method, ...] = (KernelInteriorPoint(), KernelNewton(), *kernel_families.METHODS)
 
 
 def auto(problem: Problem) -> Method | None:
     if not isinstance(problem, KernelProblem):
         return None
-    return next((method for method in METHODS[::-1] if method.lacks(problem) is None), None)
+    return next((method for method in (KernelNewton(), *METHODS) if method.lacks(problem) is None), None)

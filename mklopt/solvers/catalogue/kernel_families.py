@@ -1,0 +1,3 @@
+from mklopt.solvers.contract import Method
+
+METHODS: tuple[Method, ...] = ()
