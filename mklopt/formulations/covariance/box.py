@@ -31,6 +31,11 @@ class Box:
         np.fill_diagonal(widths, 0.0)
         return widths
 
+    @cached_property
+    def finite_widths(self) -> Array:
+        """The same with zeros for infinities, to weigh a Θ that is zero there."""
+        return np.where(self.half_widths < np.inf, self.half_widths, 0.0)
+
     def radius_at(self, rows: Indices, columns: Indices) -> Array:
         return np.where(rows == columns, 0.0, self.radius[rows % len(self.radius), columns])
 

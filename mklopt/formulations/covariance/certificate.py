@@ -79,6 +79,13 @@ def rounded_to_support(box: Box, precision: Array, covariance: Array) -> Array:
     return np.where(kept, precision, 0.0)
 
 
+def rounded_point(box: Box, precision: Array, covariance: Array) -> dict[str, Array]:
+    """An interior point has no zeros: round Θ to its support, and put W on the faces there."""
+    rounded = rounded_to_support(box, precision, covariance)
+    faces = box.centre + np.copysign(box.half_widths, rounded)
+    return {"precision": rounded, "covariance": np.where(rounded != 0, faces, covariance)}
+
+
 def diagonal_precision(box: Box) -> csr_array:
     p = len(box.diagonal)
     return csr_array((1 / box.diagonal, np.arange(p), np.arange(p + 1)), shape=(p, p))

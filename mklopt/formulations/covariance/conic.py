@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.covariance.box import Box
-from mklopt.formulations.covariance.certificate import rounded_to_support
+from mklopt.formulations.covariance.certificate import rounded_point
 from mklopt.formulations.covariance.matrices import inverse
 from mklopt.formulations.problem import ConicModel, Parts
 
@@ -28,7 +28,7 @@ def _primal(box: Box) -> ConicModel:
 
     def read() -> list[Parts]:
         precision = (spread @ theta.value).reshape(p, p)
-        return _readings(box, precision, _inverse_or_diagonal(precision, box.diagonal))
+        return [rounded_point(box, precision, _inverse_or_diagonal(precision, box.diagonal)), {"precision": precision}]
 
     return ConicModel(cp.Problem(cp.Minimize(objective)), read)
 
@@ -54,7 +54,8 @@ def _dual(box: Box) -> ConicModel:
             multipliers[bounded] = constraints[1].dual_value - constraints[2].dual_value
         precision = (spread @ np.where(rows == columns, multipliers, multipliers / 2)).reshape(p, p)
         inverted = _inverse_or_diagonal(W.value, 1 / box.diagonal)
-        return [*_readings(box, inverted, W.value)[:1], *_readings(box, precision, W.value)]
+        rounded = [rounded_point(box, option, W.value) for option in (inverted, precision)]
+        return [*rounded, {"precision": precision, "covariance": W.value}]
 
     return ConicModel(cp.Problem(cp.Maximize(cp.log_det(W) + p), constraints), read)
 
@@ -70,11 +71,3 @@ def _spread(rows: Indices, columns: Indices, p: int) -> csr_array:
 def _inverse_or_diagonal(matrix: Array, diagonal: Array) -> Array:
     inverted = inverse(np.ascontiguousarray(matrix))
     return np.diag(diagonal) if inverted is None else inverted
-
-
-def _readings(box: Box, precision: Array, covariance: Array) -> list[Parts]:
-    """An interior point has no zeros: first it is rounded to its support, and only then read as it is."""
-    rounded = rounded_to_support(box, precision, covariance)
-    support = np.nonzero(rounded)
-    on_faces = box.on_faces(covariance.copy(), support[0], support[1], rounded[support])
-    return [{"precision": rounded, "covariance": on_faces}, {"precision": precision, "covariance": covariance}]

@@ -1,11 +1,10 @@
 """Block-coordinate ascent on the dual of the graphical lasso."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Generator
 from dataclasses import dataclass
 from math import inf, sqrt
 
 from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
-from mklopt.formulations.covariance.certificate import diagonal_precision
 from mklopt.formulations.covariance.matrices import log_det
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
@@ -34,41 +33,30 @@ class CovarianceBlockCoordinate(CovarianceMethod):
     matrices = 5
 
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        yield from self.ascend(problem, start, run, lambda sweeps: False)
+        yield from self.ascend(Sweeps.from_start(problem.box, start, run.warm), run)
 
-    def ascend(
-        self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run, give_up: Callable[[Sweeps], bool]
-    ) -> Generator[Candidate | None, None, bool]:
-        """The iteration, until it stalls or `give_up` says so. Returns False if it found no feasible W."""
-        box = problem.box
-        # The start is taken on trust, since checking it would cost as much as solving an easy problem.
-        sweeps = Sweeps(box, start.covariance.copy() if run.warm else box.shrunk(), start.sparse_precision)
-        for care in (1e-1, 1e-4, 1e-8, None):
-            broke_down = yield from self._sweep(sweeps, run, give_up, relaxed=self.relaxed and sweeps.care > 1e-2)
-            if not broke_down or care is None:
-                break
-            if (W := (yield from feasible_start(box, run))) is None:
+    def ascend(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
+        """Sweep; whenever W is not definite, start again with more care. Returns False if no W is feasible."""
+        while (yield from self._sweep(sweeps, run)) and sweeps.care > 1e-8:
+            if (W := (yield from feasible_start(sweeps.box, run))) is None:
                 return False
-            sweeps = Sweeps(box, W, diagonal_precision(box), care)
+            sweeps.restart(W)
         return True
 
-    def _sweep(
-        self, sweeps: Sweeps, run: Run, give_up: Callable[[Sweeps], bool], relaxed: bool
-    ) -> Generator[Candidate | None, None, bool]:
+    def _sweep(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
         """Returns True if W is, or becomes, indefinite."""
-        gauge, relaxation, count = Gauge(run, factor=0.07), 1.0, 0
+        gauge, relaxation = Gauge(run, factor=0.07), 1.0
         while (yield from sweeps.sweep(relaxation)):
             run.count("sweeps")
             W = sweeps.W.copy() if run.watched else sweeps.W
             yield Candidate(precision=sweeps.precision, covariance=W, estimate=gauge.estimate(sweeps.moved))
-            count += 1
-            in_doubt = count % 16 == 0 or (gauge.refuted and run.gap > 100 * run.tol)
+            in_doubt = len(sweeps.moves) % 24 == 0 or (gauge.refuted and run.gap > 100 * run.tol)
             if in_doubt and log_det(sweeps.W) == -inf:
                 break
-            if sweeps.moved < 1e-28 or give_up(sweeps):
+            if max(sweeps.moves[-2:]) < 1e-28:
                 return False
-            if relaxed and count > 1:
-                relaxation = _relaxation(relaxation, sweeps.rate)
+            if self.relaxed and sweeps.care > 1e-2 and len(sweeps.moves) > 2:
+                relaxation = _relaxation(relaxation, sweeps.moved / sweeps.moves[-2])
         return True
 
 

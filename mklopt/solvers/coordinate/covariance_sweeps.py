@@ -2,16 +2,19 @@
 
 from collections.abc import Generator
 from math import inf, sqrt
+from typing import Self
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.certificate import diagonal_precision
 from mklopt.formulations.covariance.matrices import entries
+from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.solvers.coordinate.lasso_loops import sweep
 
-BUDGET = 3e8  # flops between two heartbeats
+BUDGET = 1e8  # flops between two heartbeats
 
 Rows = tuple[Indices, Indices, Array]  # a compressed sparse matrix: where each row starts, columns, values
 
@@ -22,9 +25,21 @@ class Sweeps:
     def __init__(self, box: Box, W: Array, precision: csr_array, care: float = 1.0) -> None:
         self.box, self.W, self.care = box, W, care
         self.rows = _diagonal_first(precision)
-        self.moved = inf  # the squared length of the last sweep's move per variable, in the metric of Θ
-        self.rate, self.relaxation = 0.0, 1.0
-        self.work = 0.0  # flops in the last sweep
+        self.moves = [inf]  # the squared length of each sweep's move per variable, in the metric of Θ
+        self.work = 0.0  # flops of the current sweep
+
+    @classmethod
+    def from_start(cls, box: Box, start: CovariancePoint, warm: bool) -> Self:
+        """W is taken on trust, since checking that it is definite would cost as much as solving an easy problem."""
+        return cls(box, start.covariance.copy() if warm else box.shrunk(), start.sparse_precision)
+
+    def restart(self, W: Array) -> None:
+        self.W, self.rows, self.moves = W, _diagonal_first(diagonal_precision(self.box)), [inf]
+        self.care = min(self.care**3, 0.1)
+
+    @property
+    def moved(self) -> float:
+        return self.moves[-1]
 
     @property
     def precision(self) -> csr_array:
@@ -34,7 +49,7 @@ class Sweeps:
 
     def sweep(self, relaxation: float = 1.0) -> Generator[None, None, bool]:
         """One pass over all columns, with heartbeats. False if W turned out not to be positive definite."""
-        p, accuracy = len(self.W), self.care * 0.03 * min(sqrt(self.moved), 0.3)
+        p, accuracy = len(self.W), self.care * 0.04 * min(sqrt(self.moved), 0.3)
         room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + p
         new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
         column, moved, self.work = 0, 0.0, 0.0
@@ -47,10 +62,11 @@ class Sweeps:
                 break
             if new[0][column] + p > len(new[1]):
                 new = new[0], np.resize(new[1], 2 * len(new[1])), np.resize(new[2], 2 * len(new[2]))
-            else:
+            if work > BUDGET:
                 yield None
         if column == p:
-            self.rows, self.rate, self.moved = new, moved / p / max(self.moved, 1e-300), moved / p
+            self.rows = new
+            self.moves.append(max(moved / p, 1e-300))
         return column == p
 
 

@@ -154,9 +154,10 @@ def sweep(
     """
     p = len(W)
     active, beta, w = np.empty(p, np.intp), np.empty(p), np.empty(p)
-    curvature = np.empty(p)
+    curvature, stiffest = np.empty(p), 0.0  # the diagonal of Θ, and its largest entry
     for i in range(p):
         curvature[i] = new[2][new[0][i]] if i < first else old[2][old[0][i]]
+        stiffest = max(stiffest, curvature[i])
     moved, work = 0.0, 0.0
     for j in range(first, p):
         if work > budget or new[0][j] + p > len(new[1]):
@@ -165,9 +166,10 @@ def sweep(
         k = old[0][j + 1] - start - 1
         for a in range(k):
             active[a], beta[a] = old[1][start + 1 + a], -old[2][start + 1 + a] / old[2][start]
-        k, schur, spent = _regress(W, s, limit, j, active, beta, k, w, accuracy, 1 / curvature[j])
+        k, schur, spent = _regress(W, s, limit, j, active, beta, k, w, accuracy, 1 / curvature[j], stiffest)
         if not schur > 0:
             return -1, moved, work
+        stiffest = max(stiffest, 1 / schur)
         curvature[j], work, start = 1 / schur, work + spent, new[0][j]
         new[0][j + 1], new[1][start], new[2][start] = start + k + 1, j, 1 / schur
         for a in range(k):
@@ -190,11 +192,12 @@ def _regress(
     w: Array,
     accuracy: float,
     schur: float,
+    stiffest: float,
 ) -> tuple[int, float, float]:
     """Column j's Lasso, on the working set active[:k]. Leaves w = Wβ; returns k, W_jj - β'Wβ and the flops spent."""
-    work = 0.0
+    work, needed = 0.0, max(accuracy * np.sqrt(schur / stiffest), 1e-15)
     for _ in range(MOST_ROUNDS):
-        tol = max(accuracy * schur, 1e-15)
+        tol = needed
         G, c, penalty = np.empty((k, k)), np.empty(k), np.empty(k)
         for a in range(k):
             row, c[a], penalty[a] = W[active[a]], s[active[a]], limit[active[a]]
@@ -214,8 +217,9 @@ def _regress(
         w[j] = s[j]
         if not schur > 0:
             break
-        size = _add_violators(w, s, limit, min(tol, 2 * accuracy * schur), active, beta, k)
-        if size == k and tol <= max(2 * accuracy * schur, 1e-15):
+        needed = max(accuracy * min(np.sqrt(schur / stiffest), schur), 1e-15)  # an error e counts as e² Θ_ii Θ_jj
+        size = _add_violators(w, s, limit, needed, active, beta, k)
+        if size == k and tol <= 2 * needed:
             break
         k = size
     return k, schur, work

@@ -1,0 +1,5 @@
+"""The Lasso: least squares with an ℓ1 penalty."""
+
+from mklopt.formulations.lasso.problem import Lasso, LassoPoint, soft_threshold
+
+__all__ = ["Lasso", "LassoPoint", "soft_threshold"]

@@ -1,0 +1,156 @@
+"""The problem and its certificate."""
+
+from __future__ import annotations
+
+from copy import copy
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, frozen, is_pandas, is_sparse, positions
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.lasso import inputs, kkt
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem
+
+
+@dataclass(frozen=True, eq=False)
+class LassoPoint(Point):
+    coef: Array  # x, (p,)
+    residual: Array  # the dual variable r, (n,), which is b - Ax at the optimum
+    dual_parts: ClassVar[tuple[str, ...]] = ("residual",)
+
+
+class Lasso(Problem[LassoPoint]):
+    """Sparse linear regression (Tibshirani, 1996), with no intercept: centre A and b if you want one.
+
+        primal   min  ½‖Ax - b‖² + λ‖x‖₁
+        dual     max  b'r - ½‖r‖²           over ‖A'r‖∞ ≤ λ
+
+    Args:
+        A: The design, (n, p), dense or sparse. A DataFrame names the features, and b is aligned with its rows.
+        b: The response, (n,).
+        penalty: λ > 0. From ‖A'b‖∞ upward the answer is x = 0.
+        names: The names of the features, if A does not carry them.
+    """
+
+    conic_forms = ("qp",)
+
+    def __init__(self, A: Any, b: Any, penalty: float = 0.1, *, names: Any = None) -> None:
+        design = inputs.as_design(A)
+        self.A: Any = design if is_sparse(design) else frozen(design)
+        self.b = frozen(inputs.as_vector(b, "b", design.shape[0], A.index if is_pandas(A) else None))
+        self.penalty = as_positive(penalty, "penalty")
+        self.names = list(names) if names is not None else A.columns.tolist() if is_pandas(A) else None
+        if self.names is not None and len(self.names) != design.shape[1]:
+            raise ValueError(f"there are {len(self.names)} names for {design.shape[1]} features")
+        self.arguments = {"A": self.A, "b": self.b, "penalty": self.penalty, "names": self.names}
+
+    @classmethod
+    def from_gram(cls, gram: Any, correlations: Any, penalty: float = 0.1, squared_norm: float | None = None) -> Self:
+        """The problem given by `gram` = A'A and `correlations` = A'b alone.
+
+        `squared_norm` = b'b only adds a constant to the objective; without it, b is taken to lie in the range of A.
+        The problem's own A and b are a pair with those products, and `residual` refers to them.
+        """
+        ids = gram.columns if is_pandas(gram) else None
+        if ids is not None and set(ids) == set(gram.index):
+            gram = gram.iloc[positions(ids, gram.index, "gram")]
+        gram = as_symmetric(gram, "gram")
+        total = None if squared_norm is None else as_positive(squared_norm, "squared_norm", allow_zero=True)
+        A, b = inputs.square_root(gram, inputs.as_vector(correlations, "correlations", len(gram), ids), total)
+        return cls(A, b, penalty, names=ids)
+
+    def replace(self, **changes: Any) -> Self:
+        if changes.keys() != {"penalty"}:
+            return super().replace(**({"names": None} if is_pandas(changes.get("A")) else {}) | changes)
+        twin = copy(self)
+        twin.penalty = as_positive(changes["penalty"], "penalty")
+        twin.arguments = {**self.arguments, "penalty": twin.penalty}
+        return twin
+
+    def __repr__(self) -> str:
+        return f"Lasso({len(self.b)} samples, {self.A.shape[1]} features, penalty {self.penalty:g})"
+
+    @cached_property
+    def column_norms(self) -> Array:
+        """‖A_j‖, (p,), but 1 for a column of zeros."""
+        squares = self.A.multiply(self.A).sum(axis=0) if is_sparse(self.A) else np.einsum("ij,ij->j", self.A, self.A)
+        return np.sqrt(np.where(squares > 0, squares, 1.0))
+
+    def residual_of(self, coef: Array) -> Array:
+        """b - Ax."""
+        support = np.flatnonzero(coef != 0)
+        return self.b - (self.A[:, support] @ coef[support] if 16 * len(support) < len(coef) else self.A @ coef)
+
+    def primal_value(self, coef: Array, residual: Array) -> float:
+        return residual @ residual / 2 + self.penalty * np.abs(coef).sum()
+
+    def dual_value(self, residual: Array, correlations: Array) -> tuple[float, float]:
+        """The best bound of any feasible multiple of r, given A'r, and that multiple."""
+        squared, along, peak = residual @ residual, self.b @ residual, np.abs(correlations).max()
+        most = self.penalty / peak * (1 - 4 * EPS) if peak > 0 else np.inf
+        scale = min(max(along / squared, -most), most) if squared > 0 else 0.0
+        return scale * along - scale**2 * squared / 2, scale
+
+    def relative_gap(self, coef: Array, residual: Array, correlations: Array) -> float:
+        """For a solver that has r = b - Ax and A'r at hand."""
+        primal, (dual, _) = self.primal_value(coef, residual), self.dual_value(residual, correlations)
+        return (primal - dual) / self.gap_unit(primal)
+
+    def gap_unit(self, primal: float) -> float:
+        return max(primal, 1e-14 * (self.b @ self.b), 1e-300)
+
+    def start(self) -> LassoPoint:
+        return LassoPoint(np.zeros(self.A.shape[1]), np.zeros(len(self.b)))
+
+    def certify(self, coef: Any = None, residual: Any = None) -> Bounds[LassoPoint]:
+        """The bounds that anyone's x and r prove. By default x is 0 and r is b - Ax; r is scaled to be feasible."""
+        n, p = self.A.shape
+        coef = np.zeros(p) if coef is None else inputs.as_vector(coef, "coef", p, self._ids(coef))
+        own = self.residual_of(coef)
+        residual = own if residual is None else inputs.as_vector(residual, "residual", n)
+        dual, scale = self.dual_value(residual, residual @ self.A)
+        return self.bounds(self.primal_value(coef, own), dual, LassoPoint(coef, scale * residual))
+
+    def _ids(self, coef: Any) -> Any:
+        return self.names if is_pandas(coef) else None
+
+    def describe(self) -> Description:
+        return Description(repr(self), kkt.PRIMAL, kkt.DUAL)
+
+    def _explain(self, bounds: Bounds[LassoPoint]) -> Explanation:
+        x, r = bounds.point.coef, bounds.point.residual
+        return kkt.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        """Both sides see columns and a response of unit norm: x_j = ‖b‖ u_j / ‖A_j‖, and r = ‖b‖ v."""
+        import cvxpy as cp
+
+        norms, size = self.column_norms, float(np.linalg.norm(self.b)) or 1.0
+        A, b, limits = self.A * (1 / norms), self.b / size, self.penalty / norms / size
+        v: Any = cp.Variable(len(b), name="residual")
+        if side == "dual":
+            upper, lower = A.T @ v <= limits, A.T @ v >= -limits
+            model = cp.Problem(cp.Maximize(size**2 * (b @ v - cp.sum_squares(v) / 2)), [upper, lower])
+        else:
+            u: Any = cp.Variable(len(norms), name="coef")
+            objective = cp.sum_squares(v) / 2 + limits @ cp.abs(u)
+            model = cp.Problem(cp.Minimize(size**2 * objective), [v == b - A @ u])
+
+        def read() -> list[Parts]:
+            scaled = np.subtract(upper.dual_value, lower.dual_value) / size**2 if side == "dual" else u.value
+            coef, residual = size * scaled / norms, size * v.value
+            rounded = np.where(np.abs(scaled) > limits - np.abs(v.value @ A), coef, 0.0)
+            return [{"coef": rounded, "residual": residual}, {"coef": coef, "residual": residual}]
+
+        return ConicModel(model, read)
+
+    def conic_memory(self, form: str) -> float:
+        return 300.0 * self.A.size
+
+
+def soft_threshold(values: Array, by: Array) -> Array:
+    """The proximal map of the ℓ1 norm: each value moved toward zero by `by`, and no further than zero."""
+    return values - np.minimum(np.maximum(values, -by), by)

@@ -1,0 +1,64 @@
+"""Spectral projected gradient ascent on the dual of the graphical lasso."""
+
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from mklopt.base.arrays import EPS
+from mklopt.base.linalg import cholesky
+from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
+from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
+from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.solvers.coordinate.covariance_start import feasible_start
+from mklopt.solvers.log_det import CovarianceMethod, Gauge
+
+ARMIJO = 1e-4
+
+
+@dataclass(frozen=True)
+class CovarianceProximalGradient(CovarianceMethod):
+    """The proximal gradient method on the dual (Duchi, Gould and Koller, 2008; Dalal and Rajaratnam, 2017).
+
+        W ← the point of the box nearest to W + tW⁻¹
+
+    What the projection cuts off, divided by t, is a sparse estimate of Θ. The step t is Barzilai and Borwein's, long or
+    short by the rule of Frassoldati, Zanni and Zanghirati (2008). The same method on the primal is slower by far when
+    S has a few large eigenvalues, as real data do.
+
+    Args:
+        memory: A step is accepted if it beats the worst of this many last values.
+    """
+
+    memory: int = 10
+
+    name = "first-order"
+    title = "spectral proximal gradient"
+    matrices = 14
+
+    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
+        box = problem.box
+        if (W := (yield from feasible_start(box, run, start.covariance if run.warm else None))) is None:
+            return
+        assert (factor := cholesky(W)) is not None
+        gradient, gauge = inverse_of_factor(factor), Gauge(run, factor=0.25)
+        values, short_steps, t = deque([log_det_of_factor(factor)], self.memory), deque[float]([], 5), 1 / gradient.max() ** 2
+        while t > 1e-40:
+            trial = box.project(W + t * gradient)
+            step, value = trial - W, log_det_of_factor(factor := cholesky(trial))
+            length = np.vdot(step, step)
+            run.count("factorisations")
+            if factor is None or value < min(values) + ARMIJO * length / t - 4 * EPS * np.abs(gradient).sum():
+                t /= 3
+                yield None
+                continue
+            W, previous, gradient = trial, gradient, inverse_of_factor(factor)
+            values.append(value)
+            on_face = np.abs(W + t * gradient - box.centre) >= box.half_widths
+            slope = np.where(on_face, 0.0, gradient)
+            yield Candidate(precision=gradient - slope, covariance=W, estimate=gauge.estimate(np.vdot(slope, slope) / len(W)))
+            change = np.where(step != 0, previous - gradient, 0.0)
+            if not (curvature := np.vdot(step, change)) > 0:
+                return
+            short_steps.append(curvature / np.vdot(change, change))
+            t = min(short_steps) if short_steps[-1] < 0.7 * length / curvature else length / curvature

@@ -1,0 +1,158 @@
+"""The Hessian of -log det at A⁻¹, which is D ↦ ADA, on a chosen set of entries of D; and Newton systems in it."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices
+from mklopt.base.jit import compiled
+from mklopt.base.linalg import cholesky_solve, ridged_cholesky
+from mklopt.solvers.contract import Run
+
+STRIP = 64
+SPARSE = 0.15  # below this share of non-zeros, products skip the zeros and above it they use BLAS
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """m places on or above the diagonal of a symmetric p × p matrix. A vector, (m,), stands for such a matrix."""
+
+    rows: Indices
+    columns: Indices
+    p: int
+
+    @classmethod
+    def where(cls, mask: np.ndarray) -> Self:
+        rows, columns = np.divmod(np.flatnonzero(np.triu(mask)), len(mask))
+        return cls(rows, columns, len(mask))
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __getitem__(self, chosen: np.ndarray) -> Self:
+        return type(self)(self.rows[chosen], self.columns[chosen], self.p)
+
+    @cached_property
+    def copies(self) -> Array:
+        """How often each entry stands in the matrix."""
+        return np.where(self.rows == self.columns, 1.0, 2.0)
+
+    @cached_property
+    def _flat(self) -> tuple[Indices, Indices]:
+        return self.rows * self.p + self.columns, self.columns * self.p + self.rows
+
+    def dot(self, x: Array, y: Array) -> float:
+        """tr(XY)."""
+        return float((self.copies * x) @ y)
+
+    def of(self, matrix: Array) -> Array:
+        return matrix.take(self._flat[0])
+
+    def matrix(self, values: Array) -> Array:
+        flat = np.zeros(self.p * self.p)
+        flat[self._flat[0]] = flat[self._flat[1]] = values
+        return flat.reshape(self.p, self.p)
+
+    def sandwich(self, A: Array, values: Array) -> Array:
+        """These entries of ADA."""
+        if 2 * len(self) > SPARSE * self.p**2:
+            return self.of(A @ self.matrix(values) @ A)
+        return _sparse_sandwich(A, self.rows, self.columns, values * self.copies / 2)
+
+    def curvatures(self, A: Array) -> Array:
+        """The diagonal of that map."""
+        return (A.diagonal()[self.rows] * A.diagonal()[self.columns] + self.of(A) ** 2) * self.copies / 2
+
+    def hessian(self, A: Array) -> Array:
+        """H, (m, m), with x'Hx = tr(AXAX)."""
+        return _hessian(A, self.rows, self.columns, self.copies)
+
+
+class NewtonSystem:
+    """(ADA)_ij + shift_ij D_ij = R_ij on the entries, solved by a Cholesky factor, in O(m³), or by conjugate gradients.
+
+    On all entries and with no shift, the inverse map is R ↦ BRB with B = A⁻¹. That is the preconditioner where the
+    shift is small, and the diagonal where it is large.
+    """
+
+    def __init__(self, A: Array, B: Array, entries: Entries, direct: bool, run: Run, shift: Array | float = 0.0) -> None:
+        self.A, self.B, self.entries, self.run, self.shift = A, B, entries, run, shift
+        self.factor = ridged_cholesky(entries.hessian(A), entries.copies * shift) if direct else None
+        run.count("factorisations", int(direct))
+
+    def solve(self, right: Array, tol: float, most: int = 500) -> Generator[None, None, Array]:
+        """D, with the residual reduced by the factor `tol` in the preconditioner's norm."""
+        entries = self.entries
+        if self.factor is not None:
+            return cholesky_solve(self.factor, entries.copies * right)
+        own = 1 / entries.curvatures(self.B)
+        near, far = own / (own + self.shift), self.shift / (own + self.shift) / (entries.curvatures(self.A) + self.shift)
+        x, direction, residual, previous = np.zeros(len(right)), 0.0, right, np.inf
+        for step in range(most):
+            guess = near * entries.sandwich(self.B, near * residual) + far * residual
+            size = entries.dot(residual, guess)
+            if step == 0:
+                goal = tol**2 * size
+            if not size > goal:
+                break
+            direction, previous = guess + size / previous * direction, size
+            image = entries.sandwich(self.A, direction) + self.shift * direction
+            length = size / entries.dot(direction, image)
+            x, residual = x + length * direction, residual - length * image
+            self.run.count("cg_steps")
+            yield None
+        return x
+
+
+@compiled
+def _sparse_sandwich(A: Array, rows: Indices, columns: Indices, half: Array) -> Array:
+    """With D = `half` + its transpose. It takes a strip of A's columns at a time, so that all else stays in the cache."""
+    p, products = len(A), np.zeros(len(rows))
+    left, right = np.empty((p, STRIP)), np.empty((p, STRIP))  # the strip of AD, and of A
+    full = np.zeros((p, p))  # AD
+    for first in range(0, p, STRIP):
+        width = min(STRIP, p - first)
+        _load(right, A, first, width)
+        _load(left, A, first, 0)
+        for a in range(len(rows)):
+            i, j, value = np.uintp(rows[a]), np.uintp(columns[a]), half[a]
+            for k in range(STRIP):
+                left[i, k] += value * right[j, k]
+            for k in range(STRIP):
+                left[j, k] += value * right[i, k]
+        for k in range(width):
+            for i in range(p):
+                full[first + k, i] = left[i, k]
+    for first in range(0, p, STRIP):
+        _load(left, full, first, min(STRIP, p - first))
+        _load(right, A, first, min(STRIP, p - first))
+        for a in range(len(rows)):
+            i, j, total = np.uintp(rows[a]), np.uintp(columns[a]), 0.0
+            for k in range(STRIP):
+                total += left[i, k] * right[j, k]
+            products[a] += total
+    return products
+
+
+@compiled
+def _load(strip: Array, matrix: Array, first: int, width: int) -> None:
+    for i in range(len(strip)):
+        source, target = matrix[i, first : first + width], strip[i]
+        for k in range(width):
+            target[k] = source[k]
+        for k in range(width, STRIP):
+            target[k] = 0.0
+
+
+@compiled
+def _hessian(A: Array, rows: Indices, columns: Indices, copies: Array) -> Array:
+    H = np.empty((len(rows), len(rows)))
+    for a in range(len(rows)):
+        upper, lower, weight = A[rows[a]], A[columns[a]], copies[a] / 2
+        for b in range(len(rows)):
+            k, m = np.uintp(rows[b]), np.uintp(columns[b])
+            H[a, b] = weight * copies[b] * (upper[k] * lower[m] + upper[m] * lower[k])
+    return H

@@ -1,0 +1,129 @@
+"""A primal iterate of the graphical lasso, its local quadratic model, and the steps that primal methods take from it."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+from functools import cached_property
+from math import inf
+from typing import Self
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array
+from mklopt.base.linalg import cholesky
+from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
+from mklopt.formulations.lasso import soft_threshold
+from mklopt.solvers.contract import Candidate, Run
+from mklopt.solvers.log_det import Gauge
+from mklopt.solvers.log_det_hessian import Entries, NewtonSystem
+
+ARMIJO = 0.1
+CLEARANCE = 1.5  # Θ must still be definite at this multiple of a long step
+
+
+class Iterate:
+    """Θ, with the objective F(Θ), which is infinite unless Θ ≻ 0. Its inverse W gives the gradient S - W."""
+
+    def __init__(self, box: Box, precision: Array) -> None:
+        self.box, self.precision, self._factor = box, precision, cholesky(precision)
+        magnitudes = np.abs(precision)
+        penalty = np.vdot(box.finite_widths, magnitudes)
+        self.value = np.vdot(box.centre, precision) + penalty - log_det_of_factor(self._factor)
+        self.rounding = 4 * EPS * (magnitudes.sum() + abs(self.value)) if self.value < inf else 0.0
+
+    @cached_property
+    def W(self) -> Array:
+        assert self._factor is not None
+        return inverse_of_factor(self._factor)
+
+    @cached_property
+    def gradient(self) -> Array:
+        return self.box.centre - self.W
+
+    @cached_property
+    def slope(self) -> Array:
+        """The subgradient of least norm, (p, p). Off the support it is how far a multiplier exceeds its penalty."""
+        G, widths = self.gradient, self.box.half_widths
+        return np.where(self.precision != 0, G + np.copysign(widths, self.precision), soft_threshold(G, widths))
+
+    @cached_property
+    def residual(self) -> float:
+        """The squared slope per variable, in the diagonal of the metric of Θ: about twice the relative gap."""
+        scale = self.precision.diagonal()
+        return float(scale @ self.slope**2 @ scale) / len(scale)
+
+    def candidate(self, gauge: Gauge) -> Candidate:
+        """W less the slope is on the faces that Θ points to, which makes the gap second order in the slope."""
+        return Candidate(
+            precision=self.precision, covariance=self.W + self.slope, estimate=gauge.estimate(self.residual)
+        )
+
+    def support_and_violators(self) -> Entries:
+        """The non-zeros of Θ, and the zeros whose multiplier test fails worst: at most half as many, and p more."""
+        support = self.precision != 0
+        excess = np.where(support, 0.0, np.abs(self.slope))
+        violations, most = excess[excess > 0], 2 * len(excess) + np.count_nonzero(support) // 2
+        cut = np.partition(violations, -most)[-most] if len(violations) > most else 0.0
+        return Entries.where(support | ((excess > 0) & (excess >= cut)))
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """q(z) = tr(GD) + ½ tr(WDWD) + Σ Λ_ij (|z_ij| - |x_ij|), with D = z - x, around the entries x of an iterate."""
+
+    at: Iterate
+    entries: Entries
+    x: Array
+    gradient: Array
+    penalty: Array
+
+    @classmethod
+    def around(cls, at: Iterate, entries: Entries) -> Self:
+        return cls(at, entries, *map(entries.of, (at.precision, at.gradient, at.box.half_widths)))
+
+    def minimise_on_face(
+        self, z: Array, signs: Array, direct_limit: int, run: Run
+    ) -> Generator[None, None, Array]:
+        """Lower q from z with the signs fixed, where it is a plain quadratic. Entries that reach zero leave the face."""
+        entries, W = self.entries, self.at.W
+        z, direct = z.copy(), np.count_nonzero(signs) <= direct_limit
+        free, tol = (signs != 0) | (self.penalty == 0), min(0.3, max(self.at.residual**0.25, 1e-3))
+        for _ in range(25 if direct else 6):
+            face, bounded = entries[free], np.where(self.penalty > 0, signs, 0.0)[free]
+            slope = (self.gradient + self.penalty * signs + entries.sandwich(W, z - self.x))[free]
+            step = yield from NewtonSystem(W, self.at.precision, face, direct, run).solve(-slope, tol)
+            z[free], blocked = _projected_search(face, W, z[free], step, slope, bounded)
+            if not blocked.any():
+                break
+            free[np.flatnonzero(free)[blocked]] = False
+            yield None
+        return z
+
+    def line_search(self, z: Array) -> Iterate | None:
+        """Backtrack along z - x until Θ is definite and F falls enough; None if no step helps."""
+        at, entries, step = self.at, self.entries, z - self.x
+        promised = entries.dot(self.gradient, step) + entries.dot(self.penalty, np.abs(z) - np.abs(self.x))
+        for length in 0.5 ** np.arange(40):
+            # A step that ends near the boundary of the cone takes many more to undo.
+            if length * promised < -0.05 and cholesky(entries.matrix(self.x + CLEARANCE * length * step)) is None:
+                continue
+            trial = Iterate(at.box, entries.matrix(z if length == 1 else self.x + length * step))
+            if abs(trial.value - at.value) <= at.rounding:  # the objective can't tell them apart, but the slope can
+                return trial if trial.residual < at.residual else None
+            if trial.value < at.value + ARMIJO * length * min(promised, 0.0):
+                return trial
+        return None
+
+
+def _projected_search(
+    face: Entries, W: Array, z: Array, step: Array, slope: Array, signs: Array
+) -> tuple[Array, np.ndarray]:
+    """A point along `step` that lowers q, with entries that would change sign held at zero; and which those are."""
+    reach = np.divide(-z, step, out=np.full(len(z), inf), where=signs * step < 0)
+    first = reach.min(initial=inf)
+    for length in (*(t for t in 0.5 ** np.arange(12) if t > first), min(first, 1.0)):
+        blocked = reach <= length
+        move = np.where(blocked, -z, length * step)
+        if length <= first or face.dot(move, slope + face.sandwich(W, move) / 2) < 0:
+            break
+    return z + move, blocked
