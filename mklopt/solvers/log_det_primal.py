@@ -11,6 +11,8 @@ import numpy as np
 from mklopt.base.arrays import EPS, Array
 from mklopt.base.linalg import cholesky
 from mklopt.formulations.covariance.box import Box
+from mklopt.formulations.covariance.certificate import primal_half
+from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
 from mklopt.formulations.lasso import soft_threshold
 from mklopt.solvers.contract import Candidate, Run
@@ -30,6 +32,10 @@ class Iterate:
         penalty = np.vdot(box.finite_widths, magnitudes)
         self.value = np.vdot(box.centre, precision) + penalty - log_det_of_factor(self._factor)
         self.rounding = 4 * EPS * (magnitudes.sum() + abs(self.value)) if self.value < inf else 0.0
+
+    @classmethod
+    def from_start(cls, box: Box, start: CovariancePoint) -> Self:
+        return cls(box, primal_half(box, start.sparse_precision.copy())[1].toarray())
 
     @cached_property
     def W(self) -> Array:

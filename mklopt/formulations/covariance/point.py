@@ -32,5 +32,13 @@ class CovariancePoint(Point):
             raise AttributeError(f"CovariancePoint has no attribute {name!r}")
         return self.__dict__.setdefault(name, make())
 
+    def fresh_covariance(self) -> Array:
+        """A W that the caller may overwrite."""
+        make = self.__dict__.get("_make_covariance")
+        return self.covariance.copy() if make is None else make()
+
+    def parts(self) -> dict[str, Any]:
+        return {"precision": self.sparse_precision, "covariance": self.covariance}
+
     def with_dual_of(self, other: Self) -> Self:
         return type(self)(self.sparse_precision, other.covariance)

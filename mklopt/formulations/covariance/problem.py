@@ -92,6 +92,11 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
     def start(self) -> CovariancePoint:
         return CovariancePoint(certificate.diagonal_precision(self.box), self.box.shrunk)
 
+    def resume(self, point: CovariancePoint) -> CovariancePoint | None:
+        """The presolve moves a start into the box, and no solver needs more than that."""
+        fits = point.sparse_precision.shape == np.shape(point.covariance) == self.S.shape
+        return point if fits and (point.sparse_precision.diagonal() > 0).all() else None
+
     def certify(self, precision: Any = None, covariance: Any = None) -> Bounds[CovariancePoint]:
         """The bounds that anyone's Θ and W prove. Neither need be feasible, and a missing one is the other's inverse."""
         if precision is None and covariance is None:

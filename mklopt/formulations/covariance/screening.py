@@ -6,6 +6,7 @@ Hastie, 2012). Scales are powers of two, so that scaling and unscaling lose no d
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from scipy.sparse import csr_array
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import SINGULAR, flattest_direction
-from mklopt.formulations.covariance.matrices import Blocks, bundled, inverse, submatrix
+from mklopt.formulations.covariance.matrices import Blocks, bundled, entries, inverse, submatrix
 from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.problem import Parts, Problem, Reduction
 
@@ -36,19 +37,39 @@ class Screening:
             elif len(members) > 1:
                 self._invert(members)
         self.groups = [] if self.ray else bundled(penalised, BUNDLE)
+        self.boxes = [self._scaled(members) for members in self.groups]
 
     def reduction(self, make: Callable[[Box], Problem]) -> Reduction:
         offset = self._objective_without_groups()
-        problems = [make(self._scaled(members)) for members in self.groups]
-        return Reduction(problems, self.restrict, self.lift, lambda value: value + offset)
+        return Reduction([make(box) for box in self.boxes], self.restrict, self.lift, lambda value: value + offset)
 
     def restrict(self, point: CovariancePoint) -> list[CovariancePoint]:
-        points = []
-        for members in self.groups:
-            unit, precision = self.unit[members], point.sparse_precision[members][:, members]
-            precision.data *= np.repeat(unit, np.diff(precision.indptr)) * unit[precision.indices]
-            points.append(CovariancePoint(precision, submatrix(point.covariance, members, 1 / unit)))
+        rows, columns, values = entries(point.sparse_precision)
+        values, share = values * self.unit[rows] * self.unit[columns], self._share(point, rows, columns)
+        group, place = np.full(len(self.unit), -1), np.zeros(len(self.unit), np.intp)
+        for number, members in enumerate(self.groups):
+            group[members], place[members] = number, np.arange(len(members))
+        points, owner = [], np.where(group[rows] == group[columns], group[rows], -1)
+        for number, (members, box) in enumerate(zip(self.groups, self.boxes, strict=True)):
+            own = np.flatnonzero(owner == number)
+            precision = csr_array((values[own], (place[rows[own]], place[columns[own]])), shape=box.S.shape)
+            points.append(CovariancePoint(precision, partial(self._moved_into, box, members, point.covariance, share)))
         return points
+
+    def _moved_into(self, box: Box, members: Indices, W: Array, share: float) -> Array:
+        return box.project(submatrix(np.ascontiguousarray(W, float), members, 1 / self.unit[members]), share)
+
+    def _share(self, point: CovariancePoint, rows: Indices, columns: Indices) -> float:
+        """How far toward S to move the W of a larger penalty before clipping it.
+
+        Under a small penalty W is near S, and all of W - S shrinks with it. Under a large one most of W is near zero.
+        """
+        radius, offsets = self.box.radius_at(rows, columns), point.covariance[rows, columns] - self.box.S[rows, columns]
+        some = slice(None, None, 1 + len(self.unit) // 16)
+        widths = np.broadcast_to(self.box.radius, self.box.S.shape)[some]
+        if not (radius > 0).any() or np.mean(np.abs(self.box.S[some]) > widths) < 0.5:
+            return 0.0
+        return 1 - 1 / max(np.median(np.abs(offsets[radius > 0]) / radius[radius > 0]), 1.0)
 
     def lift(self, answers: Sequence[Parts]) -> Parts:
         if self.ray:

@@ -32,7 +32,7 @@ class CovarianceActiveSet(CovarianceMethod):
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
         if (yield from feasible_start(problem.box, run)) is None:
             return
-        at: Iterate | None = Iterate(problem.box, start.precision)
+        at: Iterate | None = Iterate.from_start(problem.box, start)
         gauge = Gauge(run, factor=0.5)
         while at is not None:
             yield at.candidate(gauge)

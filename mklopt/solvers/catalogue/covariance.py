@@ -39,7 +39,7 @@ class CovarianceAuto(CovarianceBlockCoordinate):
     """
 
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        sweeps, p = Sweeps.from_start(problem.box, start, run.warm), len(problem)
+        sweeps, p = Sweeps.from_start(problem.box, start), len(problem)
         plan: list[tuple[Method, float]] = [(CovarianceADMM(), 3000)] if p > DIRECT_UP_TO else []
         plan = [stage for stage in (*plan, (CovarianceInteriorPoint(), inf)) if stage[0].refusal(problem) is None]
 

@@ -33,7 +33,7 @@ class CovarianceBlockCoordinate(CovarianceMethod):
     matrices = 5
 
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        yield from self.ascend(Sweeps.from_start(problem.box, start, run.warm), run)
+        yield from self.ascend(Sweeps.from_start(problem.box, start), run)
 
     def ascend(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
         """Sweep; whenever W is not definite, start again with more care. Returns False if no W is feasible."""
@@ -45,7 +45,7 @@ class CovarianceBlockCoordinate(CovarianceMethod):
 
     def _sweep(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
         """Returns True if W is, or becomes, indefinite."""
-        gauge, relaxation = Gauge(run, factor=0.07), 1.0
+        gauge, relaxation, p = Gauge(run, factor=0.05), 1.0, len(sweeps.W)
         while (yield from sweeps.sweep(relaxation)):
             run.count("sweeps")
             W = sweeps.W.copy() if run.watched else sweeps.W
@@ -55,8 +55,10 @@ class CovarianceBlockCoordinate(CovarianceMethod):
                 break
             if max(sweeps.moves[-2:]) < 1e-28:
                 return False
-            if self.relaxed and sweeps.care > 1e-2 and len(sweeps.moves) > 2:
-                relaxation = _relaxation(relaxation, sweeps.moved / sweeps.moves[-2])
+            if self.relaxed and sweeps.care > 1e-2:
+                rate, degree = sweeps.moved / sweeps.moves[-2], sweeps.rows[0][-1] / p - 1
+                # Until there is a rate to go by: the denser the graph, the slower plain sweeps are.
+                relaxation = _relaxation(relaxation, rate) if rate > 0 else 1 + min(degree / 50, 0.4)
         return True
 
 

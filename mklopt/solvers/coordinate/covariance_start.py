@@ -21,7 +21,7 @@ from mklopt.formulations.covariance.matrices import log_det, symmetrise
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.coordinate.covariance_sweeps import Sweeps
 
-FAR_OUT = 1e18  # a ray is scaled to outweigh whatever the other components add
+FAR_OUT = 2.0**60  # a ray is scaled to outweigh whatever the other components add
 
 
 def feasible_start(box: Box, run: Run, guess: Array | None = None) -> Generator[Candidate | None, None, Array | None]:
@@ -34,8 +34,9 @@ def feasible_start(box: Box, run: Run, guess: Array | None = None) -> Generator[
     W = box.shrunk()
     for search in (_singular_cliques(box), _project_in_turn(box, W), _follow_shift(box, W)):
         for direction in search:
-            if direction is not None and primal_half(box, csr_array(direction + direction.T))[2] is not None:
-                yield Candidate(precision=FAR_OUT * direction, covariance=W, estimate=0.0)
+            ray = None if direction is None else primal_half(box, csr_array(direction + direction.T))[2]
+            if ray is not None:
+                yield Candidate(precision=FAR_OUT * ray, covariance=W, estimate=0.0)
                 return None
             yield None
         if _volume(box.project(W)) > -inf:

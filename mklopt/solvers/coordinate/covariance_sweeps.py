@@ -12,7 +12,7 @@ from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import diagonal_precision
 from mklopt.formulations.covariance.matrices import entries
 from mklopt.formulations.covariance.point import CovariancePoint
-from mklopt.solvers.coordinate.lasso_loops import sweep
+from mklopt.solvers.coordinate.lasso_loops import STRIP, sweep
 
 BUDGET = 1e8  # flops between two heartbeats
 
@@ -29,9 +29,9 @@ class Sweeps:
         self.work = 0.0  # flops of the current sweep
 
     @classmethod
-    def from_start(cls, box: Box, start: CovariancePoint, warm: bool) -> Self:
+    def from_start(cls, box: Box, start: CovariancePoint) -> Self:
         """W is taken on trust, since checking that it is definite would cost as much as solving an easy problem."""
-        return cls(box, start.covariance.copy() if warm else box.shrunk(), start.sparse_precision)
+        return cls(box, start.fresh_covariance(), start.sparse_precision)
 
     def restart(self, W: Array) -> None:
         self.W, self.rows, self.moves = W, _diagonal_first(diagonal_precision(self.box)), [inf]
@@ -50,7 +50,7 @@ class Sweeps:
     def sweep(self, relaxation: float = 1.0) -> Generator[None, None, bool]:
         """One pass over all columns, with heartbeats. False if W turned out not to be positive definite."""
         p, accuracy = len(self.W), self.care * 0.04 * min(sqrt(self.moved), 0.3)
-        room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + p
+        room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + STRIP * p
         new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
         column, moved, self.work = 0, 0.0, 0.0
         while True:
@@ -60,7 +60,7 @@ class Sweeps:
             moved, self.work = moved + length, self.work + work
             if column in (-1, p):
                 break
-            if new[0][column] + p > len(new[1]):
+            if new[0][column] + STRIP * p > len(new[1]):
                 new = new[0], np.resize(new[1], 2 * len(new[1])), np.resize(new[2], 2 * len(new[2]))
             if work > BUDGET:
                 yield None

@@ -10,6 +10,7 @@ from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
 
 MOST_ROUNDS = 30  # of growing a working set, and of descending and solving on one
+STRIP = 8  # new rows of W are copied into its columns this many at a time, which fills a cache line
 SHORT_MOVE = 0.1  # a longer move is not over-relaxed, since that could leave the positive definite cone
 
 
@@ -160,7 +161,7 @@ def sweep(
         stiffest = max(stiffest, curvature[i])
     moved, work = 0.0, 0.0
     for j in range(first, p):
-        if work > budget or new[0][j] + p > len(new[1]):
+        if j % STRIP == 0 and (work > budget or new[0][j] + STRIP * p > len(new[1])):
             return j, moved, work
         s, limit, start = S[j], radius[j % len(radius)], old[0][j]
         k = old[0][j + 1] - start - 1
@@ -168,6 +169,7 @@ def sweep(
             active[a], beta[a] = old[1][start + 1 + a], -old[2][start + 1 + a] / old[2][start]
         k, schur, spent = _regress(W, s, limit, j, active, beta, k, w, accuracy, 1 / curvature[j], stiffest)
         if not schur > 0:
+            _mirror(W, j - j % STRIP, j)
             return -1, moved, work
         stiffest = max(stiffest, 1 / schur)
         curvature[j], work, start = 1 / schur, work + spent, new[0][j]
@@ -177,6 +179,8 @@ def sweep(
             new[1][start + 1 + a], new[2][start + 1 + a] = i, -beta[a] / schur
             w[i] = s[i] - np.copysign(limit[i], beta[a])
         moved += _replace(W, s, limit, j, w, curvature, relaxation)
+        if (j + 1) % STRIP == 0 or j + 1 == p:
+            _mirror(W, j - j % STRIP, j + 1)
     return p, moved, work
 
 
@@ -201,8 +205,10 @@ def _regress(
         G, c, penalty = np.empty((k, k)), np.empty(k), np.empty(k)
         for a in range(k):
             row, c[a], penalty[a] = W[active[a]], s[active[a]], limit[active[a]]
-            for b in range(k):
-                G[a, b] = row[np.uintp(active[b])]
+            for i in range(np.uintp(j - j % STRIP), np.uintp(j)):  # the columns that aren't mirrored yet
+                row[i] = W[i, np.uintp(active[a])]
+            for b in range(a + 1):
+                G[a, b] = G[b, a] = row[np.uintp(active[b])]
         work += descend(G, c, penalty, beta[:k], tol, np.inf)
         size, k = k, 0
         for a in range(size):
@@ -266,7 +272,7 @@ def _add_violators(w: Array, s: Array, limit: Array, tol: float, active: Indices
 
 @compiled
 def _replace(W: Array, s: Array, limit: Array, j: int, w: Array, curvature: Array, relaxation: float) -> float:
-    """Move row and column j of W to w, or past it, within the box; return Σ Θ_ii Θ_jj (w_i - W_ij)²."""
+    """Move row j of W to w, or past it, within the box; return Σ Θ_ii Θ_jj (w_i - W_ij)²."""
     row, moved, diagonal = W[j], 0.0, W[j, j]
     w[j] = diagonal
     for i in range(len(w)):
@@ -276,6 +282,14 @@ def _replace(W: Array, s: Array, limit: Array, j: int, w: Array, curvature: Arra
     for i in range(len(w)):
         row[i] = min(max(row[i] + length * (w[i] - row[i]), s[i] - limit[i]), s[i] + limit[i])
     row[j] = diagonal
-    for i in range(len(w)):
-        W[i, np.uintp(j)] = row[i]
+    for i in range(j - j % STRIP, min(j - j % STRIP + STRIP, len(w))):
+        W[i, j] = row[i]
     return moved
+
+
+@compiled
+def _mirror(W: Array, first: int, last: int) -> None:
+    """Copy those rows into their columns."""
+    for i in range(np.uintp(len(W))):
+        for j in range(np.uintp(first), np.uintp(last)):
+            W[i, j] = W[j, i]
