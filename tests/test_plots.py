@@ -25,7 +25,7 @@ def comparison():
 
 
 def captions(ax):
-    return [text.get_text().replace("\n", ": ") for text in ax.get_legend().get_texts()]
+    return [text.get_text().replace("\n", ": ", 1).replace("\n", " ") for text in ax.get_legend().get_texts()]
 
 
 def timed(seconds, **changes):

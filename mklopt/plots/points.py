@@ -10,7 +10,6 @@ from matplotlib.axes import Axes
 from mklopt.base.arrays import is_sparse
 from mklopt.entry import Entry, entries_of
 from mklopt.plots.style import (
-    HATCHES,
     INK,
     caption,
     draw,
@@ -29,16 +28,17 @@ def weights(source: Any, ax: Axes | None = None, *, most: int = 10) -> Axes:
     entries = [entry for entry in entries_of(source) if entry.result.iterations]
     rows = [weights_of(entry.result.problem, entry.result.point) for entry in entries]
     table = largest(pd.DataFrame(rows), most)
+    table = table.loc[:, table.any()]
     ax = prepared(ax, _quantity(rows), "")
-    places, height, bars = np.arange(table.shape[1]), 0.8 / max(len(entries), 1), []
+    places, height, tips = np.arange(table.shape[1]), 0.8 / max(len(entries), 1), []
     for i, entry in enumerate(entries):
-        look = {"color": solver_style(entry.solver)["color"], "hatch": HATCHES[i % len(HATCHES)], "edgecolor": "white"}
-        centres = places - 0.4 + (i + 0.5) * height
-        bars.append(ax.barh(centres, table.iloc[i], height, label=caption(entry), linewidth=0, **look))
+        style, centres = solver_style(entry.solver, entries), places - 0.4 + (i + 0.5) * height
+        ax.barh(centres, table.iloc[i], 0.8 * height, color=style["color"], alpha=0.45)
+        tips += ax.plot(table.iloc[i], centres, linestyle="", label=caption(entry), **style)
     ax.set_yticks(places, [plain(name, 34) for name in table], fontsize=8)
     ax.yaxis.set_inverted(True)
     ax.grid(False, axis="y")
-    return legend(ax, bars if len(places) else [])
+    return legend(ax, tips if len(places) else [])
 
 
 def weights_along_run(source: Any, ax: Axes | None = None, *, x: str = "iteration", most: int = 10) -> Axes:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from colorsys import hls_to_rgb
 from hashlib import sha256
+from textwrap import wrap
 from typing import Any
 
 from matplotlib.axes import Axes
@@ -34,7 +35,6 @@ SOLVERS = {
 }
 MARKERS = [marker for _, marker in SOLVERS.values()]
 DASHES = ("-", "--", ":", "-.", (0, (6, 2, 1, 2, 1, 2)), (0, (9, 3)))
-HATCHES = ("", "////", "....", "\\\\\\\\", "xxxx", "----", "oo", "++")
 
 
 def plain(text: Any, most: int = 70) -> str:
@@ -109,7 +109,13 @@ def legend(ax: Axes, handles: Sequence[Any]) -> Axes:
     """Beside the axes, where it hides no line. Entries from an earlier plot on the same axes stay."""
     handles = list(dict.fromkeys([*ax.get_legend_handles_labels()[0], *handles]))
     if handles:
-        labels = [handle.get_label().replace(": ", "\n", 1 if len(handles) <= 10 else 0) for handle in handles]
+        labels = [_wrapped(handle.get_label()) if len(handles) <= 8 else handle.get_label() for handle in handles]
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
         ax.legend(handles, labels, frameon=False, fontsize=8.5 if len(handles) <= 20 else 6, labelspacing=0.7, **place)
     return ax
+
+
+def _wrapped(label: str) -> str:
+    """The method goes below the solver's name."""
+    parts = label.split(": ", 1)
+    return "\n".join(line for part in parts for line in wrap(part, 30, break_long_words=False, break_on_hyphens=False))

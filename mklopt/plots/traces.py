@@ -47,7 +47,7 @@ def convergence(source: Any, ax: Axes | None = None, *, x: str = "time", y: str 
     if y == "gap" and (tol := entries[0].result.tol) > 0:
         ax.axhspan(0, tol, color=INK, alpha=0.06, linewidth=0)
         ax.annotate("tolerance", (0, tol), (4, -3), ("axes fraction", "data"), "offset points", va="top", fontsize=8)
-        ax.set_ylim(bottom=min(ax.get_ylim()[0], tol / 5))
+        ax.set_ylim(bottom=np.clip(ax.get_ylim()[0], tol / 1000, tol / 5))
     scale_x(ax, x)
     return legend(ax, lines)
 
@@ -94,7 +94,9 @@ def column(result: Result, name: str) -> Array:
     """A column of the trace. A run that never took a step, or never counted that work, has NaN."""
     if not result.iterations or name not in result.trace:
         return np.full(len(result.records), np.nan)
-    return result.trace[name].to_numpy(float)
+    values = result.trace[name].to_numpy(float)
+    # A replay under a higher cap passes through the earlier iterates, so if it was quicker, then so were they.
+    return np.minimum.accumulate(values[::-1])[::-1] if name == "time" else values
 
 
 def convex(entries: Sequence[Entry]) -> list[Entry]:
