@@ -13,6 +13,7 @@ follow <- function(penalties) {
   fit <- NULL
   for (k in seq_along(penalties)) {
     rho <- penalties[k] * (1 - diag(p))
+    invisible(gc())
     began <- Sys.time()
     fit <- if (is.null(fit)) {
       glassoFast(S, rho, thr = numbers[2])

@@ -45,7 +45,7 @@ class CovarianceBlockCoordinate(CovarianceMethod):
 
     def _sweep(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
         """Returns True if W is, or becomes, indefinite."""
-        gauge, relaxation, p = Gauge(run, factor=0.05), 1.0, len(sweeps.W)
+        gauge, relaxation, p = Gauge(run, factor=0.04), 1.0, len(sweeps.W)
         while (yield from sweeps.sweep(relaxation)):
             run.count("sweeps")
             W = sweeps.W.copy() if run.watched else sweeps.W

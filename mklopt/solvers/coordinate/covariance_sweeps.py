@@ -49,7 +49,9 @@ class Sweeps:
 
     def sweep(self, relaxation: float = 1.0) -> Generator[None, None, bool]:
         """One pass over all columns, with heartbeats. False if W turned out not to be positive definite."""
-        p, accuracy = len(self.W), self.care * 0.04 * min(sqrt(self.moved), 0.3)
+        # The Lassos' errors count as moves too, so their tolerance must fall even if the moves don't.
+        ceiling = 0.3 * 0.7 ** (len(self.moves) - 1)
+        p, accuracy = len(self.W), self.care * 0.025 * min(sqrt(self.moved), ceiling)
         room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + STRIP * p
         new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
         column, moved, self.work = 0, 0.0, 0.0

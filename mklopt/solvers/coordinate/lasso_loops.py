@@ -21,23 +21,47 @@ def descend(G: Array, c: Array, penalty: Array, x: Array, tol: float, budget: fl
     Passes over the coordinates find the signs. Where they are slow, as on collinear columns, a linear solve finishes.
     """
     k = len(x)
-    r, step = c.copy(), np.empty(k)
+    r, step = np.empty(k), np.empty(k)
     for i in range(k):
-        step[i] = 1 / G[i, i] if G[i, i] > 0 else 0.0
-        _subtract(r, x[i], G[i])
-    work, patience = float(k * k), 8 + k // 8
+        step[i], total = 1 / G[i, i] if G[i, i] > 0 else 0.0, c[i]
+        for j in range(k):
+            total -= G[i, j] * x[j]
+        r[i] = total
+    work, patience = float(k * k), 12 + k // 5
     for done in range(1, MOST_ROUNDS * patience):
-        for i in range(k):
-            pull = r[i] + G[i, i] * x[i]
-            new = (pull - min(max(pull, -penalty[i]), penalty[i])) * step[i]  # soft thresholding
-            _subtract(r, new - x[i], G[i])
-            x[i] = new
+        _pass(G, r, penalty, step, x)
         work += k * k
         if work > budget or _is_optimal(r, penalty, x, tol):
             break
         if done % patience == 0:
             work += _solve_on_support(G, r, penalty, x)
     return work
+
+
+@compiled
+def _pass(G: Array, r: Array, penalty: Array, step: Array, x: Array) -> None:
+    """Minimise over each coordinate in turn, and keep r = c - Gx.
+
+    Each move waits for the last, so four are made in registers before r is updated. The last one may be made twice.
+    """
+    last = len(x) - 1
+    for first in range(0, len(x), 4):
+        a, b = np.uintp(first), np.uintp(min(first + 1, last))
+        c, d = np.uintp(min(first + 2, last)), np.uintp(min(first + 3, last))
+        x[a], da = _minimise(x[a], r[a], G[a, a], step[a], penalty[a])
+        x[b], db = _minimise(x[b], r[b] - da * G[a, b], G[b, b], step[b], penalty[b])
+        x[c], dc = _minimise(x[c], r[c] - da * G[a, c] - db * G[b, c], G[c, c], step[c], penalty[c])
+        x[d], dd = _minimise(x[d], r[d] - da * G[a, d] - db * G[b, d] - dc * G[c, d], G[d, d], step[d], penalty[d])
+        for i in range(len(r)):
+            r[i] -= da * G[a, i] + db * G[b, i] + dc * G[c, i] + dd * G[d, i]
+
+
+@compiled
+def _minimise(x: float, r: float, curvature: float, step: float, penalty: float) -> tuple[float, float]:
+    """One coordinate's best value, by soft thresholding, and the move to it."""
+    pull = r + curvature * x
+    new = (pull - min(max(pull, -penalty), penalty)) * step
+    return new, new - x
 
 
 @compiled
