@@ -27,8 +27,8 @@ def printable(text: Any) -> str:
 
 
 def as_cell(value: Any, column: str = "") -> str:
-    if value is None or (isinstance(value, float) and value != value):
-        return "-"
+    if value is None or str(value == value) != "True":
+        return "-"  # NaN differs from itself, and pandas' NA won't say
     if isinstance(value, float):
         return format(value, _FORMATS.get(column, ".0f" if 1e3 <= abs(value) < 1e7 else ".3g"))
     return printable(value)

@@ -9,7 +9,7 @@ import pytest
 
 import mklopt
 from mklopt.cli import main
-from mklopt.datasets.synthetic import make_kernel_classification
+from mklopt.datasets import make_kernel_classification
 from mklopt.formulations import SKM, LanckrietQCQP, LpMKL, SparseInverseCovariance, by_name
 from mklopt.kernels import KernelBank, default_kernels
 

@@ -84,7 +84,8 @@ def test_scaling_fits_the_exponent_to_finished_runs(ax):
 
 
 def test_weights(comparison, ax):
-    assert [bar.get_width() for bar in plots.weights(comparison, ax).patches] == pytest.approx([1, 2, 1, 2], abs=0.01)
+    for line in plots.weights(comparison, ax).lines:
+        assert line.get_xdata()[1::3] == pytest.approx([1, 2], abs=0.01)
     lines = plots.weights_along_run(comparison.results["slow"], detached_axes()[1]).lines
     assert lines[1].get_ydata() == pytest.approx(2 - 2 * 0.5 ** np.arange(1, 9))
 

@@ -14,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mklopt
-from mklopt.datasets.synthetic import make_kernel_classification
+from mklopt.datasets import make_kernel_classification
 from mklopt.studies import supervisor
 from tests.quadratic import Scripted
 

@@ -13,11 +13,11 @@ from mklopt.plots.style import (
     INK,
     caption,
     draw,
+    entry_style,
     legend,
     plain,
     prepared,
     series_style,
-    solver_style,
 )
 from mklopt.plots.traces import checked_x, column, scale_x, x_label
 from mklopt.summary import largest, weights_of
@@ -32,9 +32,10 @@ def weights(source: Any, ax: Axes | None = None, *, most: int = 10) -> Axes:
     ax = prepared(ax, _quantity(rows), "")
     places, height, tips = np.arange(table.shape[1]), 0.8 / max(len(entries), 1), []
     for i, entry in enumerate(entries):
-        style, centres = solver_style(entry.solver, entries), places - 0.4 + (i + 0.5) * height
-        ax.barh(centres, table.iloc[i], 0.8 * height, color=style["color"], alpha=0.45)
-        tips += ax.plot(table.iloc[i], centres, linestyle="", label=caption(entry), **style)
+        style, centres = entry_style(entry, entries), places - 0.4 + (i + 0.5) * height
+        # One line holds all of a run's stems: each goes from zero to its weight, and NaN lifts the pen.
+        stems = np.outer(table.iloc[i], [0, 1, np.nan]).ravel()
+        tips += ax.plot(stems, np.repeat(centres, 3), markevery=(1, 3), label=caption(entry), **style)
     ax.set_yticks(places, [plain(name, 34) for name in table], fontsize=8)
     ax.yaxis.set_inverted(True)
     ax.grid(False, axis="y")

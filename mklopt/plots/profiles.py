@@ -5,11 +5,10 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogFormatter
 
 from mklopt.base.arrays import listed
 from mklopt.entry import Entry, by_problem, entries_of
-from mklopt.plots.style import caption, draw, entry_style, legend, prepared, solver_style, with_method
+from mklopt.plots.style import caption, draw, entry_style, in_plain_numbers, legend, prepared, solver_style, with_method
 from mklopt.plots.traces import column, convex
 from mklopt.result import Result
 from mklopt.summary import SIZE_NAMES, sizes_of
@@ -28,6 +27,7 @@ def time_to_accuracy(source: Any, ax: Axes | None = None, *, accuracies: Sequenc
         met = np.isfinite(middle)
         lines.append(draw(ax, levels[met], middle[met], caption(entry), style, finished=bool(met.all())))
         ax.fill_between(levels, times.min(0), times.max(0), color=style["color"], alpha=0.15, linewidth=0)
+    in_plain_numbers(ax.yaxis)
     ax.xaxis.set_inverted(True)
     return legend(ax, lines)
 
@@ -47,6 +47,7 @@ def performance_profile(source: Any, ax: Axes | None = None, *, accuracy: float 
         style, whole = solver_style(solver, entries) | {"drawstyle": "steps-post"}, len(solved) == len(best)
         label = _caption(solver, group) + ("" if whole else f" ({len(best) - len(solved)} unsolved)")
         lines.append(draw(ax, [1, *solved, end], shares, label, style, finished=whole))
+    in_plain_numbers(ax.xaxis)
     ax.set_ylim(-0.03, 1.03)
     return legend(ax, lines)
 
@@ -67,8 +68,8 @@ def scaling(source: Any, ax: Axes | None = None, *, size: str | Mapping[Any, flo
         lines.append(draw(ax, sizes[done], times[done], label, style))
         short = ~done & (times > 0)
         ax.scatter(sizes[short], times[short], s=80, marker="x", color=style["color"], linewidths=2)
-    ax.xaxis.set_major_formatter(LogFormatter())
-    ax.xaxis.set_minor_formatter(LogFormatter(minor_thresholds=(2, 0.5)))
+    in_plain_numbers(ax.xaxis)
+    in_plain_numbers(ax.yaxis)
     return legend(ax, lines)
 
 

@@ -5,7 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from mklopt.base.arrays import listed
-from mklopt.plots.style import INK, plain, prepared, solver_style
+from mklopt.plots.style import INK, in_plain_numbers, plain, prepared, solver_style
 
 
 def means(summary: pd.DataFrame, ax: Axes | None = None, *, measure: str = "test_accuracy") -> Axes:
@@ -21,7 +21,9 @@ def means(summary: pd.DataFrame, ax: Axes | None = None, *, measure: str = "test
         short = f" ({row['unfinished']:.0f} of {row['runs']:.0f} unfinished)" if row["unfinished"] else ""
         labels.append(plain(", ".join(filter(None, key)), 50) + short)
     ax.set_yticks(range(len(labels)), labels, fontsize=min(9, 220 / len(labels)))
+    ax.locator_params(axis="x", nbins=5)
     ax.set_ylim(len(labels) - 0.5, -0.5)
     if measure == "time" and 0 < 10 * summary[measure].min() < summary[measure].max():
         ax.set_xscale("log")
+        in_plain_numbers(ax.xaxis)
     return ax

@@ -7,6 +7,7 @@ from textwrap import wrap
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -61,6 +62,17 @@ def prepared(ax: Axes | None, x: str, y: str, log: str = "") -> Axes:
     return ax
 
 
+def in_plain_numbers(axis: Axis) -> None:
+    """Label a logarithmic axis 0.01, 0.1, 1, and where it is short also 0.02 and 0.05."""
+
+    def between(value: float, _: Any) -> str:
+        low, high = sorted(axis.get_view_interval())
+        return f"{value:g}" if high < 3 * low or (high < 100 * low and f"{value:e}"[0] in "25") else ""
+
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(between)
+
+
 def solver_style(solver: str, among: Sequence[Entry] = ()) -> dict[str, Any]:
     """A user's own label gets a colour from its text alone, and a hollow marker that no other `among` these has."""
     if solver in SOLVERS:
@@ -111,7 +123,15 @@ def legend(ax: Axes, handles: Sequence[Any]) -> Axes:
     if handles:
         labels = [_wrapped(handle.get_label()) if len(handles) <= 8 else handle.get_label() for handle in handles]
         place: dict[str, Any] = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0}
-        ax.legend(handles, labels, frameon=False, fontsize=8.5 if len(handles) <= 20 else 6, labelspacing=0.7, **place)
+        ax.legend(
+            handles,
+            labels,
+            frameon=False,
+            handlelength=3,
+            fontsize=8.5 if len(handles) <= 20 else 6,
+            labelspacing=0.7,
+            **place,
+        )
     return ax
 
 

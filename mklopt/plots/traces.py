@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from mklopt.base.arrays import EPS, Array, listed
 from mklopt.entry import Entry, by_problem, entries_of
-from mklopt.plots.style import INK, caption, draw, entry_style, legend, prepared
+from mklopt.plots.style import INK, caption, draw, entry_style, in_plain_numbers, legend, prepared
 from mklopt.result import TRACE_COLUMNS, Result
 
 Y_LABELS = {
@@ -86,6 +86,7 @@ def rate(source: Any, ax: Axes | None = None) -> Axes:
         factors = (gaps[1:] / gaps[:-1]) ** (1 / np.maximum(np.diff(steps), 1))
         style = entry_style(entry, entries)
         lines.append(draw(ax, gaps[:-1], factors, caption(entry), style, finished=entry.result.finished))
+    in_plain_numbers(ax.yaxis)
     ax.xaxis.set_inverted(True)
     return legend(ax, lines)
 
@@ -121,6 +122,7 @@ def scale_x(ax: Axes, x: str) -> None:
     """Logarithmic for time, and for counts that run high."""
     if ax.dataLim.x1 > (0 if x == "time" else 100):
         ax.set_xscale("log", nonpositive="mask")
+        in_plain_numbers(ax.xaxis)
     elif x != "time":
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
 

@@ -10,10 +10,17 @@ PLOTTED = ("test_accuracy", "test_r2", "test_log_likelihood", "time")
 
 
 def study_report(study: Tabular, summary: pd.DataFrame, shown: pd.DataFrame, threads: str) -> str:
-    pictures = {
-        f"{data}: {measure.replace('_', ' ')}": picture(plots.means, rows.droplevel("data"), measure=measure)
+    sections = {
+        data: (_filled(shown.xs(data)), _pictures(rows.droplevel("data")))
         for data, rows in summary.groupby("data", sort=False)
-        for measure in PLOTTED
-        if measure in rows and rows[measure].notna().any()
     }
-    return render("study.html", title="Study", study=study, shown=shown, pictures=pictures, threads=threads)
+    return render("study.html", title="Study", study=study, sections=sections, threads=threads)
+
+
+def _filled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.loc[:, (table != "-").any()].rename(columns=lambda name: name.replace("_", " "))
+
+
+def _pictures(rows: pd.DataFrame) -> dict[str, str]:
+    measures = [measure for measure in PLOTTED if measure in rows and rows[measure].notna().any()]
+    return {each.replace("_", " ").capitalize(): picture(plots.means, rows, measure=each) for each in measures}

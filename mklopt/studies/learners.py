@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from mklopt import formulations
-from mklopt.driver import Driver
+from mklopt.comparison import ready_driver
 from mklopt.files import Data
 from mklopt.recipe import Preparation, Recipe, Scaling
 from mklopt.result import Result
@@ -63,7 +63,7 @@ class Solving:
 
     def fit(self, data: Data, seed: int) -> Fitted:
         problem, preparation = self.recipe.pose(data)
-        result = Driver(problem, deepcopy(self.solver), **self.limits).finish(progress=False, failures=(Exception,))
+        result = ready_driver(problem, deepcopy(self.solver), **self.limits).finish(progress=False, failures=(Exception,))
         return Fitted(_row(result), partial(self._scores, result, preparation))
 
     def _scores(self, result: Result, preparation: Preparation, test: Data) -> dict[str, float]:

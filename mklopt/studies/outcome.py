@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import floor, isfinite, log10
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +38,7 @@ class Study(tables.Tabular):
         filled = {key for row in self.rows for key, value in row.items() if value != ""}
         later = [name for name in ("cv_score", *AVERAGED, "method") if name in filled]
         columns = dict.fromkeys([*NAMES, *parameters, "seed", *ALWAYS, *later, "message"])
-        return pd.DataFrame(self.rows, columns=list(columns))
+        return pd.DataFrame(self.rows, columns=list(columns)).astype({"iterations": "Int64"})
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -83,7 +84,8 @@ class Study(tables.Tabular):
 
 
 def _plus_minus(name: str, mean: float, deviation: float) -> str:
-    shown = (
-        f"{value:.3f}" if name in SCORES[:4] else tables.as_cell(value) for value in (mean, deviation) if value == value
-    )
-    return " ± ".join(shown) or "-"
+    """Three digits of the mean, and the deviation to the same place."""
+    if not isfinite(mean):
+        return "-"
+    places = 3 if name in SCORES[:4] else max(0, 2 - floor(log10(abs(mean) or 1)))
+    return " ± ".join(f"{value:.{places}f}" for value in (mean, deviation) if isfinite(value))
