@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from mklopt.paths import path as path
     from mklopt.result import Result as Result
     from mklopt.result import load as load
-    from mklopt.studies.runner import study as study
+    from mklopt.studies import study as study
 
 __version__ = "0.1.0"
 
@@ -26,7 +26,7 @@ _HOMES = {
     "load": "result",
     "path": "paths",
     "solve": "driver",
-    "study": "studies.runner",
+    "study": "studies",
 }
 _SUBPACKAGES = ("datasets", "formulations", "kernels", "plots", "solvers")
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 from mklopt.cli import INTERRUPTED
-from mklopt.studies.runner import study
+from mklopt.studies import study
 
 
 def run(options: Namespace) -> int:

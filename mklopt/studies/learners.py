@@ -63,7 +63,9 @@ class Solving:
 
     def fit(self, data: Data, seed: int) -> Fitted:
         problem, preparation = self.recipe.pose(data)
-        result = ready_driver(problem, deepcopy(self.solver), **self.limits).finish(progress=False, failures=(Exception,))
+        result = ready_driver(problem, deepcopy(self.solver), **self.limits).finish(
+            progress=False, failures=(Exception,)
+        )
         return Fitted(_row(result), partial(self._scores, result, preparation))
 
     def _scores(self, result: Result, preparation: Preparation, test: Data) -> dict[str, float]:

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
 from typing import Any
-from uuid import uuid4
 
 import cloudpickle
 import joblib
@@ -24,53 +24,55 @@ from mklopt.studies.settings import located, modules_from, read_settings
 from mklopt.studies.task import Task
 
 
-def study(
-    settings: str | PathLike[str] | Mapping[str, Any],
-    *,
-    jobs: int = 1,
-    scheduler: str | None = None,
-    retry: bool = False,
-    progress: bool | None = None,
-) -> Study:
-    """Run a study, or what is left of it, and write results.csv, summary.csv and report.html under its `out`.
+@dataclass(frozen=True)
+class Runner:
+    token: str  # marks this study's workers
+    jobs: int
+    scheduler: str | None
+    retry: bool
+    progress: bool | None
 
-    Args:
-        settings: A TOML file, or a dict with the same keys.
-        jobs: How many runs go at a time on this machine.
-        scheduler: The address of a Dask cluster to run on instead.
-        retry: Whether runs that failed are done again.
-        progress: Whether to show a bar. By default it shows on a terminal.
+    def run(self, settings: str | PathLike[str] | Mapping[str, Any]) -> Study:
+        with ExitStack() as stack:
+            with located("the study" if isinstance(settings, Mapping) else Path(settings).name):
+                top, folder = read_settings(settings)
+                stack.enter_context(modules_from(folder))
+                tasks = _by_key(tasks_of(top, folder))
+            (runs := folder / top["out"] / "runs").mkdir(parents=True, exist_ok=True)
+            rows = {key: row for key in tasks if (row := _saved(runs / f"{key}.json", self.retry)) is not None}
+            reused, left = len(rows), {key: task for key, task in tasks.items() if key not in rows}
+            import_module("mklopt.report")  # while the workers are still loading
+            with suppress(KeyboardInterrupt), self._pool() as pool:
+                for key, row in self._ended(pool, left, reused):
+                    rows[key] = _save(runs / f"{key}.json", tasks[key].heading | row)
+        supervisor.dismiss(self.token)
+        done = Study([rows[key] for key in tasks if key in rows], list(tasks.values()), runs.parent, reused)
+        done.write()
+        return done
 
-    Ctrl-C ends the call, and keeps the runs that are done.
-    """
-    if not isinstance(jobs, int) or jobs < 1:
-        raise ValueError(f"jobs must be a whole number, at least 1, not {jobs!r}")
-    token = uuid4().hex
-    with ExitStack() as stack:
-        stack.callback(supervisor.dismiss, token)
-        with located("the study" if isinstance(settings, Mapping) else Path(settings).name):
-            top, folder = read_settings(settings)
-            if scheduler is None:
-                supervisor.hire(token, min(jobs, joblib.cpu_count()), top.get("threads", 1))
-            stack.enter_context(modules_from(folder))
-            tasks = _by_key(tasks_of(top, folder))
-        (runs := folder / top["out"] / "runs").mkdir(parents=True, exist_ok=True)
-        rows = {key: row for key in tasks if (row := _saved(runs / f"{key}.json", retry)) is not None}
-        reused, left = len(rows), [key for key in tasks if key not in rows]
-        shown: dict[str, Any] = {
-            "total": len(tasks),
-            "initial": reused,
-            "disable": None if progress is None else not progress,
-        }
-        with suppress(KeyboardInterrupt), _pool(token, jobs, scheduler) as pool:
-            orders = (_order(token, key, tasks[key], jobs) for key in left)
-            for key, row in tqdm(
-                pool(map(joblib.delayed(supervisor.carry_out), orders)), unit="run", leave=False, **shown
-            ):
-                rows[key] = _save(runs / f"{key}.json", tasks[key].heading | row)
-    done = Study([rows[key] for key in tasks if key in rows], list(tasks.values()), runs.parent, reused)
-    done.write()
-    return done
+    def _ended(self, pool: joblib.Parallel, tasks: Mapping[str, Task], reused: int) -> Iterable[Any]:
+        """Each task's key and row, as it ends."""
+        rows = pool(joblib.delayed(supervisor.carry_out)(self._order(key, task)) for key, task in tasks.items())
+        hidden = None if self.progress is None else not self.progress
+        return tqdm(rows, total=reused + len(tasks), initial=reused, unit="run", leave=False, disable=hidden)
+
+    def _order(self, key: str, task: Task) -> supervisor.Order:
+        memory = task.max_memory or 0.8 * psutil.virtual_memory().total / self.jobs
+        folders = [str(Path(folder).absolute()) for folder in sys.path]
+        return supervisor.Order(self.token, key, cloudpickle.dumps(task), folders, task.threads, task.timeout, memory)
+
+    @contextmanager
+    def _pool(self) -> Iterator[joblib.Parallel]:
+        """Threads here, or on a cluster, each of which watches one worker process."""
+        with ExitStack() as stack:
+            if self.scheduler is not None:
+                client = stack.enter_context(_client(self.scheduler))
+                stack.callback(client.run, supervisor.dismiss, self.token)
+                if stale := [address for address, code in client.run(own_code).items() if code != own_code()]:
+                    raise ValueError(f"the Dask worker at {stale[0]} has another mklopt: install this one there")
+            backend, count = ("threading", self.jobs) if self.scheduler is None else ("dask", -1)
+            stack.enter_context(joblib.parallel_config(backend))
+            yield joblib.Parallel(count, batch_size=1, return_as="generator_unordered")
 
 
 def _by_key(tasks: list[Task]) -> dict[str, Task]:
@@ -81,26 +83,6 @@ def _by_key(tasks: list[Task]) -> dict[str, Task]:
         prints.of(replace(task, data=digests[id(task.data)], test_data=digests[id(task.test_data)])): task
         for task in tasks
     }
-
-
-def _order(token: str, key: str, task: Task, jobs: int) -> supervisor.Order:
-    memory = task.max_memory or 0.8 * psutil.virtual_memory().total / jobs
-    folders = [str(Path(folder).absolute()) for folder in sys.path]
-    return supervisor.Order(token, key, cloudpickle.dumps(task), folders, task.threads, task.timeout, memory)
-
-
-@contextmanager
-def _pool(token: str, jobs: int, scheduler: str | None) -> Iterator[joblib.Parallel]:
-    """Threads here, or on a cluster, each of which watches one worker process."""
-    with ExitStack() as stack:
-        if scheduler is not None:
-            client = stack.enter_context(_client(scheduler))
-            stack.callback(client.run, supervisor.dismiss, token)
-            if stale := [address for address, code in client.run(own_code).items() if code != own_code()]:
-                raise ValueError(f"the Dask worker at {stale[0]} has another version of mklopt: install this one there")
-        backend, count = ("threading", jobs) if scheduler is None else ("dask", -1)
-        stack.enter_context(joblib.parallel_config(backend))
-        yield joblib.Parallel(count, batch_size=1, return_as="generator_unordered")
 
 
 def _client(scheduler: str) -> Any:

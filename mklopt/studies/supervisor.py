@@ -103,9 +103,9 @@ _workers: dict[str, list[Worker] | None] = {}
 _lock = threading.Lock()
 
 
-def hire(study: str, count: int, threads: int) -> None:
-    """Start workers early, so that they load while the study is being checked."""
-    _workers[study] = [Worker(threads) for _ in range(count)]
+def hire(study: str, count: int) -> None:
+    """Start workers ahead of their orders, with the default of one thread."""
+    _workers[study] = [Worker(1) for _ in range(count)]
 
 
 def carry_out(order: Order) -> tuple[str, dict[str, Any]]:
@@ -113,8 +113,11 @@ def carry_out(order: Order) -> tuple[str, dict[str, Any]]:
     with _lock:
         if (workers := _workers.setdefault(order.study, [])) is None:
             raise RuntimeError("the study is over")
-        workers[:] = [each for each in workers if each.busy or each.process.poll() is None]
-        worker = next((each for each in workers if not each.busy and each.threads == order.threads), None)
+        for each in [each for each in workers if not each.busy]:
+            if each.process.poll() is not None or each.threads != order.threads:
+                each.stop()
+                workers.remove(each)
+        worker = next((each for each in workers if not each.busy), None)
         if worker is None:
             workers.append(worker := Worker(order.threads))
         worker.busy = True
