@@ -150,8 +150,8 @@ class Driver:
     def _advance(self, every_step: bool = False) -> Any:
         """Pull from the solver until the run is over; yield a `Step` for each certificate, and None in between."""
         self.run.deadline = clock() + self.max_time - self.time
-        start = None
-        if self.start is not None:
+        start = None if self.start is None or self.run.watched else self.problem.resume(self.start)
+        if start is None and self.start is not None:
             step = self._scored(Candidate(**self.start.parts()))
             start = step.point
             yield step
@@ -217,7 +217,8 @@ class Driver:
             return "stationary", "The method has converged to a stationary point"
         if self.run.time_left <= 0:
             return "time_limit", f"The limit of {self.max_time:g} s was reached"
-        if self.iteration >= self.max_iterations:
+        replayed = self.records[-1]["iteration"] if self.records else 0
+        if self.iteration >= self.max_iterations or replayed >= self.run.max_iterations:
             return "iteration_limit", f"The limit of {self.max_iterations:g} iterations was reached"
         return "stalled", "The solver makes no more progress"
 

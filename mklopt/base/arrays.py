@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from math import inf
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -63,8 +64,8 @@ def as_shaped(value: Any, name: str, shape: tuple[int, ...]) -> Array:
 
 
 def as_positive(value: Any, name: str, *, allow_zero: bool = False, allow_infinite: bool = False) -> float:
-    valid = isinstance(value, Real) and not isinstance(value, bool)
-    if not (valid and (value > 0 or (allow_zero and value == 0)) and (allow_infinite or np.isfinite(float(value)))):
+    valid = type(value) in (float, int) or (isinstance(value, Real) and not isinstance(value, bool))
+    if not (valid and (value > 0 or (allow_zero and value == 0)) and (allow_infinite or value < inf)):
         kind = ("" if allow_infinite else "finite ") + ("non-negative" if allow_zero else "positive")
         raise ValueError(f"{name} must be a {kind} number, not {value!r}")
     return float(value)

@@ -110,6 +110,10 @@ class Problem(ABC, Generic[P]):
         relative = gap / max(self.gap_unit(primal), np.finfo(float).tiny) if np.isfinite(gap) else gap
         return Bounds(float(primal), float(dual), gap, float(relative), point, ray)
 
+    def resume(self, point: P) -> P | None:
+        """A start made from another solve's point more cheaply than by certifying it, or None to have it certified."""
+        return None
+
     def reduce(self) -> Reduction:
         """The presolve. By default it changes nothing."""
         return Reduction([self], lambda point: [point], lambda answers: answers[0])

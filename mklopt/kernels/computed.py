@@ -18,6 +18,7 @@ from mklopt.kernels.source import Source, share_out, spans
 from mklopt.kernels.table import Table
 
 TILE = 2**16  # values in a tile: it stays in the second-level cache
+CALL = 8000  # nanoseconds that Python spends on a tile
 BATCH = 512  # kernels in one compiled call, which then takes milliseconds
 
 
@@ -58,14 +59,16 @@ class Computed(Source):
         self.leaders = [kernels[first] for first in np.unique(self.group_of, return_index=True)[1]]
         self.decays = np.array([kernel.decays for kernel in self.leaders])
         self.table, self.unit_diagonal = table, unit_diagonal
-        self.left = self.right = [Side.of(kernel, table, table, unit_diagonal) for kernel in self.leaders]
+        self.right = [Side.of(kernel, table, table, unit_diagonal) for kernel in self.leaders]
+        self.new: Table | None = None
+        self.left = dict(enumerate(self.right))  # for new rows, only the groups that have been asked for
         # Slicing wide sparse rows costs more than leaving the cache.
-        wide = any(side.features.sparse and side.features.values.shape[1] > WIDE for side in self.left)
+        wide = any(side.features.sparse and side.features.values.shape[1] > WIDE for side in self.right)
         self.tile = int(min(TILE * (16 if wide else 1), memory / 32))
 
     def against(self, new: Any) -> Self:
         other = copy(self)
-        other.left = [Side.of(kernel, new, self.table, self.unit_diagonal) for kernel in self.leaders]
+        other.new, other.left = new, {}
         return other
 
     def diagonals(self, members: Indices) -> Array:
@@ -87,15 +90,39 @@ class Computed(Source):
             )
         return out
 
+    def cost(self, members: Indices, pairs: float) -> float:
+        groups, counts = np.unique(self.group_of[members], return_counts=True)
+        measures = sum(self.leaders[group].cost(self.right[group].features) for group in groups.tolist())
+        return measures + len(groups) * CALL / min(pairs, self.tile) + 0.3 * counts.sum()
+
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
         mixture = self._mixture(members, weights, rows, cols)
+        symmetric = self.new is None and len(rows) > 160 and np.array_equal(rows, cols)
         down, across = self._tiling(rows, cols)
+        if symmetric:
+            down = across = spans(len(rows), min(isqrt(self.tile), max(len(rows) // 4, 80) + 1))
 
         def fill(some: slice) -> None:
-            for others in across:
-                out[some, others] += self._mix(mixture, rows[some], cols[others])
+            for others in across[: across.index(some) + 1] if symmetric else across:
+                tile = self._mix(mixture, rows[some], cols[others])
+                out[some, others] += tile
+                if symmetric and others != some:
+                    out[others, some] += tile.T
 
-        share_out(fill, down, len(members) * out.size)
+        share_out(fill, down[::-1], len(members) * out.size)
+
+    def add_matrices(self, members: Indices, scales: Array, rows: Indices, cols: Indices, out: Sequence[Array]) -> None:
+        batches = self._batches(members, 0, 0)
+
+        def fill(task: tuple[slice, slice]) -> None:
+            some, share = task
+            for group, places, _ in batches[share]:
+                t = self._measure(group, rows[some], cols)
+                for m in places.tolist():
+                    profile = Profiles(self.leaders[group].decays, self.parameters[members[m : m + 1]])
+                    profile.add_mixture(t, scales[m : m + 1], out[m][some])
+
+        share_out(fill, _tasks(spans(len(rows), self.tile // len(cols)), batches), len(members) * len(rows) * len(cols))
 
     def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
         mixture = self._mixture(members, weights, rows, cols)
@@ -111,39 +138,42 @@ class Computed(Source):
         down, across = self._tiling(rows, cols)
         out = np.zeros((len(members), len(rows), coef.shape[1]))
 
-        def fill(some: slice) -> None:
+        def fill(task: tuple[slice, slice]) -> None:
+            some, share = task
             for others in across:
-                for group, places, profiles in batches:
+                for group, places, profiles in batches[share]:
                     out[places, some] += profiles.products(self._measure(group, rows[some], cols[others]), coef[others])
 
-        share_out(fill, down, len(members) * len(rows) * len(cols))
+        share_out(fill, _tasks(down, batches), len(members) * len(rows) * len(cols))
         return out
 
     def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
         batches = self._batches(members, len(cols), len(cols) // 2)
         blocks = spans(len(cols), isqrt(self.tile))
 
-        def left_of_diagonal(some: slice) -> Array:
-            sums = np.zeros(len(members))
+        def left_of_diagonal(task: tuple[slice, slice]) -> Array:
+            (some, share), sums = task, np.zeros(len(members))
             for others in blocks[: blocks.index(some) + 1]:
                 pairs = 2 * coef[some] @ coef[others].T
                 flatten: Any = np.ravel
                 if others == some:
                     flatten, pairs.flat[:: len(pairs) + 1] = lower_triangle, pairs.diagonal() / 2
-                pairs = flatten(pairs)
-                for group, places, profiles in batches:
-                    sums[places] += profiles.weighted_sums(
-                        flatten(self._measure(group, cols[some], cols[others])), pairs
-                    )
+                first, second, pairs = cols[some], cols[others], flatten(pairs)
+                for group, places, profiles in batches[share]:
+                    sums[places] += profiles.weighted_sums(flatten(self._measure(group, first, second)), pairs)
             return sums
 
-        return np.sum(share_out(left_of_diagonal, blocks[::-1], len(members) * len(cols) ** 2 / 2), axis=0)
+        return np.sum(
+            share_out(left_of_diagonal, _tasks(blocks[::-1], batches), len(members) * len(cols) ** 2 / 2), axis=0
+        )
 
     def _tiling(self, rows: Indices, cols: Indices) -> tuple[list[slice], list[slice]]:
         across = spans(len(cols), max(isqrt(self.tile), min(self.tile // len(rows), 2048)))
         return spans(len(rows), self.tile // -(-len(cols) // len(across))), across
 
     def _measure(self, group: int, rows: Indices, cols: Indices) -> Array:
+        if self.new is not None and group not in self.left:
+            self.left[group] = Side.of(self.leaders[group], self.new, self.table, self.unit_diagonal)
         left, right = self.left[group], self.right[group]
         t = self.leaders[group].measure(left.features, rows, right.features, cols)
         if left.scales is not None and right.scales is not None:
@@ -154,11 +184,11 @@ class Computed(Source):
         order = np.argsort(self.group_of[members], kind="stable")
         groups, parameters = self.group_of[members[order]], self.parameters[members[order]]
         cuts = np.flatnonzero((np.diff(groups, prepend=-1) != 0) | (np.arange(len(order)) % BATCH == 0)).tolist()
+        tabulate = len(members) <= 4 * BATCH and self.tile >= TILE and series.pays(rows, cols)
         batches = []
-        for start, stop in zip(cuts, [*cuts[1:], len(order)], strict=True):
-            group, rates = groups[start], parameters[start:stop]
-            decays = self.leaders[group].decays
-            shared = decays and len(members) <= 4 * BATCH and self.tile >= TILE and series.pays(rates, rows, cols)
+        for start, stop, group in zip(cuts, [*cuts[1:], len(order)], groups[cuts].tolist(), strict=True):
+            rates, decays = parameters[start:stop], self.leaders[group].decays
+            shared = tabulate and decays and series.suits(rates)
             batches.append(Batch(group, order[start:stop], series.Series(rates) if shared else Profiles(decays, rates)))
         return batches
 
@@ -170,3 +200,9 @@ class Computed(Source):
         for batch, weights in mixture:
             batch.profiles.add_mixture(self._measure(batch.group, rows, cols), weights, tile)
         return tile
+
+
+def _tasks(blocks: Sequence[slice], batches: Sequence[Batch]) -> list[tuple[slice, slice]]:
+    """Blocks of rows, each with a share of the batches that is small enough to end soon after Ctrl-C."""
+    size = sum(len(batch.places) for batch in batches)
+    return [(some, share) for some in blocks for share in spans(len(batches), len(batches) * 2 * BATCH // size)]

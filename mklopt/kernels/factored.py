@@ -48,6 +48,9 @@ class Factored(Source):
     def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
         return (self.uses @ np.square(self.right[cols].T @ coef).sum(axis=1))[members]
 
+    def cost(self, members: Indices, pairs: float) -> float:
+        return 1e5 / pairs + 0.01 * len(members)
+
     def _column_weights(self, members: Indices, weights: Array) -> Array:
         return self.uses.T @ np.bincount(members, weights, self.uses.shape[0])
 

@@ -4,9 +4,9 @@ Each is a profile of a measure t between two rows: exp(-γt) of a distance, or a
 only in the profile's parameter share one block of t.
 """
 
+import operator
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import KW_ONLY, dataclass, fields
-from numbers import Integral
 from typing import Any, ClassVar
 
 import numpy as np
@@ -49,6 +49,13 @@ class Kernel:
 
     def measure(self, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
         return measures.measure(self.kind, left, rows, right, cols)
+
+    def cost(self, features: Features) -> float:
+        """About how many nanoseconds `measure` takes for a pair of rows."""
+        X = features.values
+        if features.sparse:
+            return 1 + X.nnz / X.shape[0] * (0.1 if self.kind <= measures.SQUARED_DISTANCE else 1)
+        return 0.3 + X.shape[1] * (0.03 if self.kind <= measures.SQUARED_DISTANCE else 0.15)
 
     def self_measure(self, features: Features) -> Array:
         """The similarity of each row with itself."""
@@ -170,6 +177,9 @@ class Custom(Kernel):
             )
         return values
 
+    def cost(self, features: Features) -> float:
+        return 10 + super().cost(features)
+
     def self_measure(self, features: Features) -> Array:
         count = features.values.shape[0]
         blocks = np.array_split(np.arange(count), 1 + count // 64)
@@ -181,12 +191,13 @@ class Custom(Kernel):
 
 
 def _as_columns(columns: Any) -> Sequence[int | str]:
-    items: Any = [columns] if isinstance(columns, str | Integral) else columns
-    if isinstance(items, slice):
-        raise ValueError(f"columns must be a list or a range, not {columns!r}")
-    items = items.tolist() if hasattr(items, "tolist") else list(items)
-    if items and isinstance(items[0], bool):
+    items = columns.tolist() if hasattr(columns, "tolist") else columns
+    items = list(items) if isinstance(items, list | tuple | range) else [items]
+    if items and type(items[0]) is bool:
         items = np.flatnonzero(items).tolist()
-    if not items or not all(isinstance(item, int | str | np.integer) for item in items):
-        raise ValueError(f"columns must list at least one column, by position or by name, not {columns!r}")
-    return tuple(item if isinstance(item, str) else int(item) for item in items)
+    try:
+        if items:
+            return tuple([item if isinstance(item, str) else operator.index(item) for item in items])
+    except TypeError:
+        pass
+    raise ValueError(f"columns must list at least one column, by position or by name, not {columns!r}")

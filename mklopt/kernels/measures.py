@@ -68,27 +68,23 @@ def _sum_over_columns(kind: int, A: Array, rows: Indices, B: Array, cols: Indice
         for k in range(width):
             block[k, j] = B[cols[j], k]
     for i in range(len(rows)):
-        total = out[i]
-        if not add:
-            for j in range(count):
-                total[j] = 0.0
         for k in range(width):
-            x, z = A[rows[i], k], block[k]
+            x, keep = A[rows[i], k], add or k > 0
             if kind == PRODUCT:
                 for j in range(count):
-                    total[j] += x * z[j]
+                    out[i, j] = (out[i, j] if keep else 0.0) + x * block[k, j]
             elif kind == SQUARED_DISTANCE:
                 for j in range(count):
-                    total[j] += (x - z[j]) * (x - z[j])
+                    out[i, j] = (out[i, j] if keep else 0.0) + (x - block[k, j]) ** 2
             elif kind == MANHATTAN:
                 for j in range(count):
-                    total[j] += abs(x - z[j])
+                    out[i, j] = (out[i, j] if keep else 0.0) + abs(x - block[k, j])
             elif kind == CHI_SQUARED:
                 for j in range(count):
-                    total[j] += (x - z[j]) * (x - z[j]) / max(x + z[j], 1e-300)
+                    out[i, j] = (out[i, j] if keep else 0.0) + (x - block[k, j]) ** 2 / max(x + block[k, j], 1e-300)
             else:
                 for j in range(count):
-                    total[j] += min(x, z[j])
+                    out[i, j] = (out[i, j] if keep else 0.0) + min(x, block[k, j])
 
 
 @compiled

@@ -1,7 +1,7 @@
 """Turn a block of distances or similarities into kernel values, and use them while they are still in the cache."""
 
-from dataclasses import dataclass
 from math import factorial, log
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +17,7 @@ _LOG2_TAIL = -2.1219444005469058e-4
 _LOG2_E = 1 / log(2)
 
 
-@dataclass(frozen=True)
-class Profiles:
+class Profiles(NamedTuple):
     """The kernels exp(-p t) if `decays`, else t ** p, for each p in `parameters`."""
 
     decays: bool

@@ -16,9 +16,14 @@ _FIRST = 1023 << 5  # the bin of 1.0
 _NEGLIGIBLE = 40.0  # exp(-40) is below the rounding of the diagonal
 
 
-def pays(rates: Array, rows: int, cols: int) -> bool:
-    """Whether the series is faster than one exp for each kernel and pair."""
-    return len(rates) >= 8 and cols >= 96 and rows * cols >= 100_000 and rates.max() < 1e12 * rates.min()
+def pays(rows: int, cols: int) -> bool:
+    """Whether a block is large enough to pay for the table, and for a set of moments for each row."""
+    return cols >= 96 and rows * cols >= 100_000
+
+
+def suits(rates: Array) -> bool:
+    """Whether there are enough widths for the series to beat one exp each, and few enough bins."""
+    return len(rates) >= 8 and rates.max() < 1e12 * rates.min()
 
 
 class Series:

@@ -10,7 +10,10 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.threads import parallel_map
 
+T = TypeVar("T")
 R = TypeVar("R")
+
+THREADED = 3e6  # kernel values in one pass, from which threads gain
 
 
 class Source(ABC):
@@ -35,9 +38,18 @@ class Source(ABC):
     def against(self, new: Any) -> "Source":
         """The same kernels with new rows."""
 
+    def cost(self, members: Indices, pairs: float) -> float:
+        """About how many nanoseconds a pass over that many pairs of rows spends on each, beyond reading stored values."""
+        return 0.0
+
     def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
         """Σ_m weights_m K_m[rows, cols] coef"""
         return np.tensordot(weights, self.products(members, rows, cols, coef), 1)
+
+    def add_matrices(self, members: Indices, scales: Array, rows: Indices, cols: Indices, out: Sequence[Array]) -> None:
+        """out[m] += scales_m K_m[rows, cols]"""
+        for m, matrix in enumerate(out):
+            self.add_combination(members[m : m + 1], scales[m : m + 1], rows, cols, matrix)
 
     def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
         """coef' K_m[cols, cols] coef, summed over the outputs."""
@@ -50,6 +62,6 @@ def spans(length: int, most: int) -> list[slice]:
     return [slice(*ends) for ends in pairwise(length * piece // count for piece in range(count + 1))] if length else []
 
 
-def share_out(task: Callable[[slice], R], pieces: Sequence[slice], values: float) -> list[R]:
+def share_out(task: Callable[[T], R], pieces: Sequence[T], values: float) -> list[R]:
     """Run the task on each piece, on threads if there are enough kernel values in all to pay for starting them."""
-    return parallel_map(task, pieces) if values > 1e6 else [task(piece) for piece in pieces]
+    return parallel_map(task, pieces) if values > THREADED else [task(piece) for piece in pieces]

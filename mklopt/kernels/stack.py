@@ -11,6 +11,8 @@ from mklopt.kernels.source import Source
 from mklopt.kernels.sourcing import Part
 from mklopt.kernels.stored import Stored
 
+CACHE = 24e6  # bytes that stay in the last-level cache
+
 
 class KernelStack:
     """m kernels K_m between some rows and n columns. Nothing is cached, so every run starts from the same state.
@@ -69,9 +71,7 @@ class KernelStack:
     def matrices(self) -> Array:
         """All kernels as one array of shape `shape`, whatever the budget."""
         out = np.zeros(self.shape)
-        for source, places, members in self._parts:
-            for j, m in enumerate(places):
-                source.add_combination(members[j : j + 1], self.scales[m : m + 1], self._rows, self._cols, out[m])
+        self._add_matrices(out)
         return out
 
     def __getitem__(self, m: int) -> Array:
@@ -113,12 +113,19 @@ class KernelStack:
         return KernelStack(parts, self.scales[kernels] * scales, cols if same_rows else self._rows, cols, self.memory)
 
     def stored(self) -> "KernelStack":
-        """The same kernels with their matrices in memory if they fit the budget, for work that reads them often."""
-        if 8 * len(self) * self.n**2 > self.memory or all(isinstance(part.source, Stored) for part in self._parts):
-            return self
-        everyone, samples = np.arange(len(self)), np.arange(self.n)
-        parts = [Part(Stored(self.matrices()), everyone, everyone)]
-        return KernelStack(parts, np.ones(len(self)), samples, samples, self.memory)
+        """The same kernels for work that reads them often: in memory, if they fit and reading beats computing."""
+        return Shelf(self).take(np.arange(len(self))) if self._worth_storing() else self
+
+    def _worth_storing(self) -> bool:
+        size = 8 * len(self) * self.n**2
+        reading = len(self) * (0.3 if size < CACHE else 0.7)  # nanoseconds for a pair of rows
+        return size <= self.memory and reading < sum(
+            part.source.cost(part.members, self.n**2 / 2) for part in self._parts
+        )
+
+    def _add_matrices(self, out: Sequence[Array] | Array) -> None:
+        for source, places, members in self._parts:
+            source.add_matrices(members, self.scales[places], self._rows, self._cols, [out[m] for m in places.tolist()])
 
     def _weighted(self, weights: Any) -> Iterator[tuple[Source, Indices, Array]]:
         scaled = np.asarray(weights, float) * self.scales
@@ -130,6 +137,32 @@ class KernelStack:
         values = np.asarray(coef, float).reshape(self.n, -1)
         support = np.flatnonzero(values.any(axis=1))
         return self._cols[support], values[support]
+
+
+class Shelf:
+    """Storage for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
+
+    def __init__(self, kernels: KernelStack) -> None:
+        self.kernels, self._stack = kernels, np.empty((0, kernels.n, kernels.n))
+        self._slots: dict[int, int] = {}
+
+    def take(self, which: Indices) -> KernelStack:
+        """Those kernels: stored if that pays, and else as they were."""
+        subset, n = self.kernels.take(which), self.kernels.n
+        if not subset._worth_storing():
+            return subset
+        if len(which) > len(self._stack):
+            room = min(len(self.kernels), 4 * len(which), self.kernels.memory / (8 * n * n))
+            self._stack, self._slots = np.empty((int(room), n, n)), {}
+        slots = {m: self._slots[m] for m in which.tolist() if m in self._slots}
+        new = [m for m in which.tolist() if m not in slots]
+        vacant = sorted(set(range(len(which))) - set(slots.values()))[: len(new)]
+        self._stack[vacant] = 0.0
+        self.kernels.take(np.array(new, np.intp))._add_matrices([self._stack[slot] for slot in vacant])
+        self._slots = slots | dict(zip(new, vacant, strict=True))
+        part = Part(Stored(self._stack), np.arange(len(which)), np.array([self._slots[m] for m in which.tolist()]))
+        samples = np.arange(n)
+        return KernelStack([part], np.ones(len(which)), samples, samples, self.kernels.memory)
 
 
 def _picked(items: Indices, which: Indices | None) -> Indices:

@@ -1,5 +1,6 @@
 """Kernels whose matrices lie in memory, or in a memory-mapped file."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +10,7 @@ from mklopt.base.arrays import Array, Indices, frozen
 from mklopt.base.jit import compiled
 from mklopt.kernels.source import Source, share_out, spans
 
-CALL = 2**24  # values in one compiled call, which then takes milliseconds
+CALL = 2**22  # values in one compiled call, which then takes milliseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,16 +39,30 @@ class Stored(Source):
             _add_rows(self.stack, members, weights, rows[some], cols, out[some])
 
         per_row = len(members) * self.stack.shape[2]
-        share_out(fill, spans(len(rows), CALL // per_row), per_row * len(rows) / 8)
+        share_out(fill, spans(len(rows), CALL // per_row), per_row * len(rows))
 
     def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
-        out = np.empty((len(members), len(rows), coef.shape[1]))
-        per_kernel = len(cols) * self.stack.shape[2]
+        if self.symmetric and len(rows) <= len(cols):
+            return self._by_rows(members, rows, cols, coef, False)
+        return self._sweep(_sums_of_columns, members, rows, len(cols), coef.shape[1], cols, coef)
 
-        def fill(some: slice) -> None:
-            _products(self.stack, members[some], rows, cols, coef, out[some])
+    def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
+        return 2 * self._by_rows(members, cols, cols, coef, True).reshape(len(members), -1) @ coef.ravel()
 
-        share_out(fill, spans(len(members), CALL // per_kernel), per_kernel * len(members) / 8)
+    def _by_rows(self, members: Indices, rows: Indices, cols: Indices, coef: Array, triangle: bool) -> Array:
+        dense = np.zeros((coef.shape[1], self.stack.shape[1]))
+        np.add.at(dense.T, cols, coef)
+        return self._sweep(_row_products, members, rows, len(rows), len(dense), dense, triangle)
+
+    def _sweep(
+        self, loop: Callable, members: Indices, rows: Indices, lines: int, outputs: int, *arguments: Any
+    ) -> Array:
+        """Run a loop that reads `lines` rows of each member, a few members at a time."""
+        out, per_kernel = np.empty((len(members), len(rows), outputs)), lines * self.stack.shape[2]
+        pieces = spans(len(members), CALL // per_kernel)
+        share_out(
+            lambda some: loop(self.stack, members[some], rows, *arguments, out[some]), pieces, per_kernel * len(members)
+        )
         return out
 
 
@@ -73,7 +88,7 @@ def _add_rows(stack: Array, members: Indices, weights: Array, rows: Indices, col
 
 
 @compiled
-def _products(stack: Array, members: Indices, rows: Indices, cols: Indices, coef: Array, out: Array) -> None:
+def _sums_of_columns(stack: Array, members: Indices, rows: Indices, cols: Indices, coef: Array, out: Array) -> None:
     outputs, length = coef.shape[1], stack.shape[2]
     totals = np.empty((outputs, length))
     for m in range(len(members)):
@@ -90,3 +105,16 @@ def _products(stack: Array, members: Indices, rows: Indices, cols: Indices, coef
         for i in range(len(rows)):
             for k in range(outputs):
                 out[m, i, k] = totals[k, rows[i]]
+
+
+@compiled
+def _row_products(stack: Array, members: Indices, rows: Indices, coef: Array, triangle: bool, out: Array) -> None:
+    """With `triangle`, only the entries left of the diagonal count, and half of the diagonal."""
+    for m in range(len(members)):
+        for i in range(len(rows)):
+            matrix, row = members[m], rows[i]
+            for k in range(len(coef)):
+                total = 0.5 * stack[matrix, row, row] * coef[k, row] if triangle else 0.0
+                for j in range(row if triangle else stack.shape[2]):
+                    total += stack[matrix, row, j] * coef[k, j]
+                out[m, i, k] = total

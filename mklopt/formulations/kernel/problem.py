@@ -69,11 +69,6 @@ class KernelProblem(Problem[KernelPoint]):
         kernels = self.kernels.stored()
         return self if kernels is self.kernels else KernelProblem(kernels, self.loss, self.weight_set)
 
-    def restricted(self, kernels: Indices) -> KernelProblem:
-        """The problem on some of the kernels, stored if they fit. It needs a `NormBall`."""
-        assert isinstance(self.weight_set, NormBall)
-        return KernelProblem(self.kernels.take(kernels).stored(), self.loss, self.weight_set.take(kernels))
-
     def start(self) -> KernelPoint:
         a, bias = self.loss.project(np.zeros(self.loss.shape)), np.zeros(self.loss.shape[1])
         weights = self.weight_set.repair(np.ones(len(self.kernels)))
@@ -129,6 +124,9 @@ class KernelProblem(Problem[KernelPoint]):
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         return conic.model(self, form, side)
+
+    def psd_orders(self, form: str) -> list[int]:
+        return [self.kernels.n + self.loss.shape[1]] if form == "sdp" else []
 
     def conic_memory(self, form: str) -> float:
         return conic.memory(self, form)

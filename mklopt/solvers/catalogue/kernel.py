@@ -4,10 +4,18 @@ from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.catalogue import kernel_families
 from mklopt.solvers.contract import Method
+from mklopt.solvers.coordinate.smo import InterleavedSMO
+from mklopt.solvers.coordinate.wrapper import Wrapper
 from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
 from mklopt.solvers.newton.kernel import KernelNewton
 
-METHODS: tuple[Method, ...] = (KernelInteriorPoint(), KernelNewton(), *kernel_families.METHODS)
+METHODS: tuple[Method, ...] = (
+    KernelInteriorPoint(),
+    KernelNewton(),
+    *kernel_families.METHODS,
+    InterleavedSMO(),
+    Wrapper(),
+)
 
 
 def auto(problem: Problem) -> Method | None:

@@ -45,7 +45,6 @@ class KernelInteriorPoint(KernelMethod):
             path.step()
             run.count("factorisations", problem.loss.shape[1])
             run.count("kernel_passes", 2)
-            progress = min(gap, path.mu / np.abs(path.a).sum() ** 2 if problem.loss.is_hard else np.inf)
             least, idle = (gap, 0) if gap < 0.9 * least else (least, idle + (0.1 if gap > 1e-4 else 1))
         yield path.candidate(0.0)
 
@@ -76,8 +75,10 @@ class _Path:
         """A balanced point well inside the box, with multipliers that make it stationary."""
         loss, kernels = self.problem.loss, self.problem.kernels
         self.weights = self.ball.repair(np.ones(len(kernels)))
-        natural = 1 / (self.weights @ kernels.traces / kernels.n + loss.ridge.mean() or 1.0)
-        x = np.minimum(caps / 2, START * natural).reshape(self.signs.shape)
+        # The path shrinks a variable a hundredfold in a step but only doubles it, so the start is large.
+        natural = kernels.n / (self.weights @ kernels.traces or 1.0)
+        x = np.where(loss.ridge > 0, 1 / loss.ridge, caps.reshape(self.signs.shape) / 2)
+        x = np.where(np.isinf(x), 100 * natural, np.minimum(x, 1e8 * natural))
         ups, downs = (np.sum(x, axis=(0, 1), where=self.signs * side > 0) for side in (1, -1))
         if loss.total:
             x = caps.reshape(x.shape) * min(loss.total / caps.sum(), 0.99)
@@ -107,9 +108,8 @@ class _Path:
         affine = self._direction(system, -products)
         length = self._longest(affine)
         reached = (self.primal + length * affine.primal) @ (self.dual + length * affine.dual) / products.sum()
-        direction = self._direction(
-            system, reached**3 * self.mu - products - affine.primal * affine.dual * CORR(length)
-        )
+        second_order = affine.primal * affine.dual * (1.0 if length > 0.1 else length)  # it misleads after a short step
+        direction = self._direction(system, reached**3 * self.mu - products - second_order)
         length = self._longest(direction, max(0.99, 1 - reached))
         self.primal, self.dual = self.primal + length * direction.primal, self.dual + length * direction.dual
         self.bias, self.t = self.bias + length * direction.bias, self.t + length * direction.t
@@ -148,7 +148,10 @@ class _Path:
         force = (shares * self.signs * pull).sum(axis=0)
         push = aims[self.eta] + self.q / 2 - self.t * system.normal if self.learns else np.zeros(0)
         da, bias, deta, t = system.solve(force, self.problem.loss.total - self.a.sum(axis=0), push)
-        dx = (self.signs * shares * da).ravel() + (pull - self.signs * force).ravel() / self.stiffness
+        dx = self.signs * shares * da
+        if len(dx) == 2:  # the two parts of a can also move together
+            dx += pull.sum(axis=0) / self.stiffness.reshape(dx.shape).sum(axis=0)
+        dx = dx.ravel()
         primal = np.concatenate([dx, -dx[self.capped], deta])
         return _Direction(primal, (targets - self.dual * primal) / self.primal, bias, t)
 
@@ -175,10 +178,3 @@ class _Path:
         alpha = loss.alpha((self.signs * x.reshape(self.signs.shape)).sum(axis=0))
         raw = self.candidate(0.0).parts
         return Candidate(weights=weights, alpha=alpha, estimate=self.estimate(), alternatives=[raw] * keep_raw)
-
-
-START = 10.0
-
-
-def CORR(length):
-    return 1.0 if length > 0.1 else length

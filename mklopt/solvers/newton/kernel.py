@@ -12,6 +12,7 @@ from mklopt.solvers.kernel_method import KernelMethod
 from mklopt.solvers.svm import BoxQP, Evaluation, ValueFunction
 
 SMOOTHING = 0.02
+FADE = 0.1
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class KernelNewton(KernelMethod):
                     here = here.recentred(smoothing, tol)
                 here, length = _line_search(here, _newton_step(here, ball, run), ball, tol)
             if here.gap.samples > here.gap.kernels / 3 and here.gap.total > run.tol / 2:
-                smoothing *= 0.1 if length == 1 else 1.0
+                smoothing *= FADE if length == 1 else 1.0
                 here = here.recentred(smoothing, tol)
             elif length < 0.3:
                 smoothing = min(1.0, 5 * smoothing)

@@ -43,6 +43,8 @@ def block_step(
 ) -> Array:
     """The change in a that solves the SVM on `rows`, with the others held."""
     change = np.zeros_like(a)
+    if not len(rows):
+        return change
     solved = solve_outputs(kernels.combine(weights, rows, rows), loss.take(rows), a[rows], f[rows], tol, run.deadline)
     change[rows] = solved - a[rows]
     a[rows] = solved
