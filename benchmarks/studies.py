@@ -27,20 +27,25 @@ def command(*arguments: str | Path) -> None:
     subprocess.run([sys.executable, "-m", "mklopt", *arguments], check=True, capture_output=True)
 
 
-def overhead(runs: int = 48) -> None:
-    """The whole command, from its start to its report, against the sum of the times that its runs took to fit."""
-    rows = []
+def study(folder: Path, jobs: int, runs: int) -> tuple[float, float]:
+    """The seconds of the whole command, from its start to its report, and the sum of those that its runs took to fit."""
+    file, out = folder / "study.toml", f"{runs} runs on {jobs}"
+    file.write_text(STUDY.format(out=out, seeds=list(range(runs)), data=data_file("airfoil.csv").as_posix()))
+    began = perf_counter()
+    command("study", file, "--jobs", str(jobs))
+    return perf_counter() - began, pd.read_csv(folder / out / "results.csv")["fit_time"].sum()
+
+
+def overhead(runs: int = 60) -> None:
     with TemporaryDirectory() as folder:
-        for out, jobs, count in (("warm", 1, 1), ("one", 1, runs), ("two", 2, runs)):
-            file = Path(folder) / "study.toml"
-            file.write_text(STUDY.format(out=out, seeds=list(range(count)), data=data_file("airfoil.csv").as_posix()))
-            began = perf_counter()
-            command("study", file, "--jobs", str(jobs))
-            wall, fits = perf_counter() - began, pd.read_csv(Path(folder) / out / "results.csv")["fit_time"]
-            rows.append({"jobs": jobs, "runs": count, "a run (s)": fits.mean(), "whole command (s)": wall})
-            rows[-1]["overhead"] = f"{wall * jobs / fits.sum() - 1:.1%}"
-    rows[2]["speed-up"] = rows[1]["whole command (s)"] / rows[2]["whole command (s)"]
-    show("A study of SKM regression on airfoil", rows[1:])
+        study(Path(folder), 1, 1)  # compiles
+        times = {jobs: study(Path(folder), jobs, runs) for jobs in (1, 2)}
+    rows = [
+        {"jobs": jobs, "runs": runs, "a run (s)": fits / runs, "whole command (s)": wall}
+        | {"overhead": f"{wall * jobs / fits - 1:.1%}", "speed-up": times[1][0] / wall}
+        for jobs, (wall, fits) in times.items()
+    ]
+    show("A study of SKM regression on airfoil", rows)
 
 
 def waiting() -> None:

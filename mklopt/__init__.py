@@ -28,7 +28,7 @@ _HOMES = {
     "solve": "driver",
     "study": "studies",
 }
-_SUBPACKAGES = ("datasets", "formulations", "kernels", "plots", "solvers")
+_SUBPACKAGES = ("datasets", "files", "formulations", "kernels", "plots", "solvers", "testing")
 
 __all__ = [*_HOMES]
 

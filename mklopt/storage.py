@@ -20,7 +20,9 @@ import numpy as np
 
 from mklopt import __version__, formulations
 from mklopt.base.arrays import is_sparse
-from mklopt.kernels import KernelBank
+from mklopt.formulations import Point, Problem
+from mklopt.formulations.kernel import Loss, NormBall
+from mklopt.kernels import Kernel, KernelBank
 
 VERSION = 1
 _HOMES = ("mklopt.kernels.", "mklopt.formulations.")
@@ -44,7 +46,7 @@ def atomically(path: Path) -> Iterator[IO[bytes]]:
 
 def write(value: Any, path: str | os.PathLike[str]) -> None:
     arrays: dict[str, Any] = {}
-    manifest = {"format": "mklopt", "version": VERSION, "written_by": __version__, "value": _encode(value, arrays)}
+    manifest = {"format": "mklopt", "version": VERSION, "written_by": __version__, "value": _encode(value, arrays, {})}
     with atomically(Path(path)) as file:
         np.savez(file, manifest=np.frombuffer(json.dumps(manifest).encode(), np.uint8), **arrays)
 
@@ -70,14 +72,14 @@ def _own_classes() -> dict[str, Any]:
     formulations.by_name()  # imports them all
     modules = [module for name, module in list(sys.modules.items()) if name.startswith(_HOMES)]
     classes = (each for module in modules for each in vars(module).values() if isinstance(each, type))
-    return {each.__name__: each for each in classes if each.__module__.startswith(_HOMES)}
+    return {each.__name__: each for each in classes if issubclass(each, Problem | Point | Kernel | Loss | NormBall)}
 
 
-def _encode(value: Any, arrays: dict[str, Any]) -> Any:
+def _encode(value: Any, arrays: dict[str, Any], functions: dict[str, Any]) -> Any:
     """A JSON scalar, or a list that starts with a tag. Arrays go into `arrays`."""
 
     def tagged(tag: str, *parts: Any) -> list[Any]:
-        return [tag, *(_encode(part, arrays) for part in parts)]
+        return [tag, *(_encode(part, arrays, functions) for part in parts)]
 
     pandas = sys.modules.get("pandas")
     if isinstance(value, np.generic):
@@ -105,6 +107,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
     if isinstance(value, KernelBank):
         return tagged("bank", *_bank_recipe(value))
     if isroutine(value):
+        if functions.setdefault(value.__name__, value) != value:
+            raise ValueError(f"functions are saved by name, and two are called {value.__name__!r}: give each its own")
         return ["function", value.__name__]
     return tagged("object", type(value).__name__, _arguments(value))
 

@@ -124,6 +124,7 @@ def test_precomputed_kernels_are_aligned_by_id(run):
         ("solve train.csv --kernels open('x')", "there is no kernel 'open'"),
         ("solve train.csv --drop label", "continuous"),
         ("compare train.csv --solvers clarabell", "Did you mean 'clarabel'"),
+        ("solve train.csv --formulation sparse-pca --normalize trace", "--normalize has no meaning"),
         ("solve --kernel train.csv", "NAME=FILE"),
         ("fit train.csv --out train.csv", "would be overwritten"),
         ("predict train.csv train.csv", "not a file that mklopt saved"),

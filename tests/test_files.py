@@ -53,6 +53,7 @@ SAME = {
     "write.table": text(quoted(with_first_column([], "1234")), " "),
     "write.csv twice": text(with_first_column(["X"], "1234")),
     "numbered ids": text(with_first_column(["ID"], ["17", "5", "8", "99"])),
+    "ids last": text([[*row[1:], row[0]] for row in with_first_column(["PatientId"], "7391")]),
     "named rows": text(with_first_column(["patient"], "wxyz")),
     "target first": text([[row[2], *row[:2]] for row in ROWS]),
 }

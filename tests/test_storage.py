@@ -84,6 +84,12 @@ def test_your_own_code_must_be_passed_in(tmp_path):
     assert saved(mklopt.solve(Quadratic([2.0]), Shrink()), tmp_path, known=[Quadratic, Pair]).problem.b == [2]
 
 
+def test_functions_that_a_file_could_not_tell_apart_are_refused(tmp_path):
+    bank = KernelBank(TRAIN, [lambda A, B: A @ B.T, lambda A, B: cubic(A, B)])
+    with pytest.raises(ValueError, match="two are called '<lambda>'"):
+        mklopt.solve(SKM(bank, Y), tol=1e-2).save(tmp_path / "result")
+
+
 def test_a_file_cannot_name_code_to_import(tmp_path):
     mklopt.solve(Quadratic([2.0]), Shrink()).save(path := tmp_path / "result")
     with pytest.raises(ValueError, match="never loaded"):

@@ -97,10 +97,11 @@ def test_scores_and_choices_are_those_of_scikit_learn_on_the_training_rows(folde
 
 
 def test_a_run_that_goes_wrong_becomes_a_row_and_the_rest_go_on(folder):
-    solvers = scripted(folder, "crash", "hang", "raise", "return")
-    greedy = PROBLEM + scripted(folder, "hoard") + 'max_memory = "600 MB"\ntimeout = 100\n'
-    table = mklopt.study(toml(folder, "timeout = 2\n" + solvers + PROBLEM + greedy), jobs=2).table.set_index("solver")
-    assert table["status"].tolist() == ["failed", "failed", "failed", "stalled", "failed"]
+    solvers = scripted(folder, "crash", "raise", "return")
+    slow = PROBLEM + scripted(folder, "hang") + "timeout = 0.5\n"
+    greedy = PROBLEM + scripted(folder, "hoard") + 'max_memory = "600 MB"\n'
+    table = mklopt.study(toml(folder, solvers + PROBLEM + slow + greedy), jobs=2).table.set_index("solver")
+    assert table["status"].tolist() == ["failed", "failed", "stalled", "failed", "failed"]
     for solver, reason in {"crash": "exit code 7", "hang": "hung", "raise": "no luck", "hoard": "600.0 MB"}.items():
         assert reason in table.loc[solver, "message"]
     assert "&lt;b&gt;no luck" in (folder / "out/report.html").read_text("utf-8")
@@ -146,6 +147,16 @@ def test_changed_data_settings_or_code_never_reuse_a_run(folder, monkeypatch):
     assert reused_after("ours/driver.py", "one", "two") == 0
     assert reused_after("study.toml", "[0]", "[0, 1]") == 2
     assert reused_after("study.toml", "C = [1]", "C = [2, 1]") == 4
+
+
+def test_ctrl_c_before_any_run_has_ended_still_writes_the_files(folder, monkeypatch):
+    def interrupt(order):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(supervisor, "carry_out", interrupt)
+    study = mklopt.study(toml(folder, PROBLEM))
+    assert not study.complete and "1 runs are still to do" in repr(study)
+    assert pd.read_csv(folder / "out/results.csv").empty
 
 
 def test_a_dask_cluster(folder):

@@ -29,6 +29,8 @@ def fit(options: Namespace) -> int:
         )
     if len(options.solvers or ()) > 1 or options.out.is_dir():
         raise ValueError("fit takes one solver, and --out names the model file, not a folder")
+    if not source_of(options).files:
+        raise ValueError("fit needs a file of training data, or files of kernels")
     data = data_of(options, recipe)
     protect(source_of(options).files, [options.out])
     problem, preparation = recipe.pose(data)

@@ -27,7 +27,16 @@ def source_of(options: Namespace) -> Source:
 def recipe_of(options: Namespace) -> Recipe:
     parameters = {name: value for name in PARAMETERS if (value := getattr(options, name)) is not None}
     kernels = None if options.kernels is None else parse_kernels(options.kernels)
-    return Recipe(formulation_named(options.formulation), parameters, kernels, options.normalize, options.correlation)
+    recipe = Recipe(formulation_named(options.formulation), parameters, kernels, options.normalize, options.correlation)
+    idle = {
+        "kernels": kernels and recipe.takes != "K",
+        "normalize": options.normalize and recipe.takes != "K",
+        "correlation": options.correlation != "pearson" and (recipe.takes != "S" or options.matrix),
+        "labels": options.labels and not recipe.labelled,
+    }
+    for option in filter(idle.get, idle):
+        raise ValueError(f"--{option} has no meaning for {options.formulation} with these options")
+    return recipe
 
 
 def data_of(options: Namespace, recipe: Recipe) -> Data:

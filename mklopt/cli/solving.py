@@ -79,7 +79,7 @@ def _posed(options: Namespace) -> tuple[Problem, Preparation]:
 
 def _finish(compared: Comparison, preparation: Preparation, options: Namespace) -> int:
     status = show(compared, options)
-    usable = [result for result in compared.results.values() if result.iterations and isfinite(result.primal)]
+    usable = [result for result in compared.results.values() if _has_answer(result)]
     best = min(usable, key=lambda result: (not result.finished, result.relative_gap), default=None)
     if best is not None and not options.json:
         _show_weights(best, options)
@@ -89,6 +89,10 @@ def _finish(compared: Comparison, preparation: Preparation, options: Namespace) 
             _save_answer(compared, best, preparation, options.out)
         tell(options, f"\nSaved the report, the tables and convergence.png. Open {options.out / 'report.html'}.")
     return status
+
+
+def _has_answer(result: Result) -> bool:
+    return bool(result.records) and isfinite(result.primal) and result.ray is None and result.status != "failed"
 
 
 def _show_weights(result: Result, options: Namespace) -> None:

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -22,6 +22,7 @@ Rows: TypeAlias = list[tuple[int, list[str]]]  # the filled rows, each with its 
 SEPARATORS = "\t;,| "  # of two that fit equally well, the earlier wins
 # What R, pandas and people call a column of row names.
 ROW_NAMES = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.1|index|row[._ ]?names?|((sample|row)[._ ]?)?id")
+ID = re.compile(r"(?i:id|.+[._ ]id)|.*[a-z]I[dD]")  # in any column, if no two rows have the same
 MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf|true|false", re.IGNORECASE)
 
@@ -111,7 +112,9 @@ def is_missing(cell: Any) -> bool:
 
 
 def _head(text: str, separator: str) -> Rows:
-    reader = csv.reader(re.findall(".*\n?", text[: _end_of_line(text, 60)]), delimiter=separator, skipinitialspace=True)
+    """Sixty lines, or twenty if they are very long."""
+    end = end if (end := _end_of_line(text, 60)) < 500_000 else _end_of_line(text, 20)
+    reader = csv.reader(re.findall(".*\n?", text[:end]), delimiter=separator, skipinitialspace=True)
     try:
         return [(i, [tidy(cell) for cell in row]) for i, row in enumerate(reader) if any(map(str.strip, row))]
     except csv.Error:  # under the wrong separator, a long line is a field too large
@@ -159,9 +162,10 @@ def _cells(text: str, separator: str, header: list[str] | None, body: Rows) -> p
     skipped, width = body[0][0], max(len(header or ()), *(len(row) for _, row in body))
     decimal = _decimal_mark(text[_end_of_line(text, skipped) :], separator)
     layout = {"sep": separator, "skiprows": skipped, "names": range(width), "skip_blank_lines": False}
-    values = {"decimal": decimal, "keep_default_na": False, "na_values": [""]}
+    values: dict[str, Any] = {"decimal": decimal, "keep_default_na": False, "na_values": [""]}
     # The first column stays text for now, since it may hold ids such as 007.
-    cells = pd.read_csv(io.StringIO(text), skipinitialspace=True, low_memory=False, dtype={0: str}, **layout, **values)
+    values["converters"] = {0: lambda cell: cell.strip() or None}
+    cells = pd.read_csv(io.StringIO(text), skipinitialspace=True, low_memory=False, **layout, **values).copy()
     cells.index += skipped + 1
     if decimal == ",":
         # A column with one stray cell comes back as text, commas and all.
@@ -180,11 +184,13 @@ def _decimal_mark(body: str, separator: str) -> str:
 
 def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:
     names = dict(enumerate(header or map(str, range(1, cells.shape[1] + 1))))
-    filled = cells.notna().any()
+    filled = cells.notna().to_numpy().any(axis=0)
     kept = [j for j in cells if filled[j] or (header and names.get(j))]
-    ids = None
-    while len(kept) > 1 and _holds_row_names(names.get(kept[0], ""), cells[kept[0]]):
-        ids = as_ids(cells[kept.pop(0)])
+    row_names = list(takewhile(lambda j: _holds_row_names(names.get(j, ""), cells[j]), kept[:-1]))
+    row_names += [
+        j for j in kept if ID.fullmatch(names.get(j, "")) and cells[j].is_unique and not _fractional(cells[j])
+    ]
+    ids, kept = as_ids(cells[row_names[-1]]) if row_names else None, [j for j in kept if j not in row_names]
     if nameless := [j for j in kept if not names.get(j)]:
         row = cells[nameless[0]].first_valid_index()
         raise ValueError(f"row {row} has a value in column {nameless[0] + 1}, which has no name in the header")
@@ -198,7 +204,11 @@ def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:
 def _holds_row_names(name: str, column: pd.Series) -> bool:
     numbers = pd.to_numeric(column, errors="coerce")
     if ROW_NAMES.fullmatch(name.casefold()):
-        return name.casefold() != "index" or bool((numbers.dropna() % 1 == 0).all() and column.is_unique)
+        return name.casefold() != "index" or (column.is_unique and not _fractional(column))
     if name in ("X", "X.1"):  # R's name for row numbers that were read and written again
-        return bool((numbers % 1 == 0).all() and column.is_unique and numbers.is_monotonic_increasing)
+        return column.is_unique and numbers.is_monotonic_increasing and not _fractional(column)
     return len(column) > 2 and bool(numbers.isna().all() and column.notna().all() and column.is_unique)
+
+
+def _fractional(column: pd.Series) -> bool:
+    return bool((pd.to_numeric(column, errors="coerce") % 1 > 0).any())

@@ -9,7 +9,6 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from queue import Empty, SimpleQueue
 from time import perf_counter
 from typing import Any
@@ -20,8 +19,9 @@ from mklopt.base.memory import in_words
 
 POLL = 0.02  # seconds between looks at a worker's memory
 STARTUP = 120.0  # seconds that a worker may take to start
-BLOAT = 3e8  # a worker whose first run's leftovers grew by this many bytes would distort the next run's peak
+BLOAT = 3e8  # bytes of leftovers at which a worker is replaced, since they would count in the next run's peak
 THREAD_VARIABLES = ("OMP", "OPENBLAS", "MKL", "NUMBA", "RAYON")
+SEARCH_PATH = os.pathsep.join(map(os.path.abspath, sys.path))  # so that workers import what this process did
 GONE = "gone"
 
 
@@ -40,9 +40,8 @@ class Order:
 
 class Worker:
     def __init__(self, threads: int) -> None:
-        home = [str(Path(__file__).parents[2]), *os.environ.get("PYTHONPATH", "").split(os.pathsep)]
         settings = {f"{name}_NUM_THREADS": str(threads) for name in THREAD_VARIABLES}
-        settings |= {"VECLIB_MAXIMUM_THREADS": str(threads), "PYTHONPATH": os.pathsep.join(filter(None, home))}
+        settings |= {"VECLIB_MAXIMUM_THREADS": str(threads), "PYTHONPATH": SEARCH_PATH}
         # -B, since cached bytecode misses an edit within the same second; its own session keeps Ctrl-C from it.
         command = [sys.executable, "-B", "-P", "-m", "mklopt.studies.worker"]
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
