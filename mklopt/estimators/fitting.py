@@ -1,0 +1,47 @@
+"""What every estimator does with a solve: scikit-learn's way of saying that it fell short."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import column_or_1d
+
+from mklopt.base.arrays import as_floats, is_pandas
+from mklopt.driver import MAX_ITERATIONS, Driver
+from mklopt.formulations.problem import Problem
+from mklopt.result import Result
+
+
+def solved(estimator: Any, problem: Problem, start: Result | None = None) -> Result:
+    """Solve with the estimator's `solver`, `tol` and `max_time`."""
+    limits = {"tol": estimator.tol, "max_time": estimator.max_time, "max_iterations": MAX_ITERATIONS}
+    return accepted(Driver(problem, estimator.solver, start=start, **limits).finish(progress=False))
+
+
+def accepted(result: Result) -> Result:
+    """The result if its point is a model, with a warning if it is a rough one."""
+    if result.status == "interrupted":
+        raise KeyboardInterrupt  # or a grid search would go on to its next fit
+    if result.ray is not None:
+        raise ValueError(result.message)
+    if result.status == "failed":
+        raise RuntimeError(f"{result.solver} failed: {result.message}")
+    if not result.finished:
+        warnings.warn(f"{result.solver} ended as {result.status!r}: {result.message}", ConvergenceWarning, stacklevel=4)
+    return result
+
+
+def as_targets(estimator: Any, y: Any) -> Any:
+    """y as one column."""
+    if y is None:
+        raise ValueError(f"{type(estimator).__name__} requires y to be passed, but the target y is None")
+    return y if is_pandas(y) and y.ndim == 1 else column_or_1d(y, warn=True)
+
+
+def as_labels(estimator: Any, y: Any) -> Any:
+    """y as one column of classes."""
+    y = as_targets(estimator, y)
+    if (values := np.asarray(y)).dtype.kind == "f" and (as_floats(values, "y") % 1).any():
+        raise ValueError("Unknown label type: y is continuous, not a set of classes. For regression use MKLRegressor.")
+    return y

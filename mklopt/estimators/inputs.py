@@ -1,0 +1,107 @@
+"""From the X of `fit` to a kernel bank, and from the X of `predict` to what that bank takes."""
+
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from mklopt.base.arrays import is_pandas, is_sparse
+from mklopt.estimators.precomputed import Precomputed, as_matrices, place_of
+from mklopt.estimators.scaling import ColumnScaling, is_chosen
+from mklopt.estimators.views import Entry, entries_of, on_views, views_of
+from mklopt.kernels import KernelBank
+from mklopt.kernels.table import Table
+
+RAW, SCALED, LOOKED_UP = range(3)
+
+
+class FromFeatures:
+    """Kernels on the rows of X. Neighbours in the list that read the same input share a bank, and the banks are joined."""
+
+    def __init__(self, estimator: Any, X: Any, kernels: Any) -> None:
+        entries = entries_of(kernels)
+        self.id_columns = [k.ids for _, k in entries if isinstance(k, Precomputed) and k.ids is not None]
+        values = self._values(estimator, X, reset=True)
+        self.names = list(getattr(estimator, "feature_names_in_", ())) or None
+        views = views_of(estimator.views, Table(values, None, self.names))
+        id_places = [[place_of(X, column)] for column in self.id_columns]
+        self.views = {name: columns for name, columns in views.items() if columns not in id_places}
+        self.runs = [(kind, list(run)) for kind, run in groupby(entries, lambda entry: _kind(entry, estimator))]
+        self.scaling = ColumnScaling.learn(values) if any(kind == SCALED for kind, _ in self.runs) else None
+        self.rows = {kernel: kernel.rows_of(X) for _, kernel in entries if isinstance(kernel, Precomputed)}
+        count = sum(1 if _comes_once(kernel) else len(self.views) for _, kernel in entries)
+        self.normalize = estimator._normalisation(count)
+        banks = [self._bank(kind, run, X, values, estimator.memory) for kind, run in self.runs]
+        self.bank = banks[0] if len(banks) == 1 else KernelBank.join(banks)
+
+    def new(self, estimator: Any, X: Any) -> Any:
+        values = self._values(estimator, X, reset=False)
+        inputs = [self._input(kind, run, X, values) for kind, run in self.runs]
+        return inputs if len(inputs) > 1 else inputs[0]
+
+    def _values(self, estimator: Any, X: Any, reset: bool) -> Any:
+        if (isinstance(X, dict) and not is_sparse(X)) or len(getattr(X, "shape", ())) == 3:
+            raise ValueError("X looks like a set of kernel matrices, not like features. Pass kernels='precomputed'.")
+        for column in self.id_columns:
+            X = _blanked(X, place_of(X, column))
+        return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+
+    def _input(self, kind: int, run: list[Any], X: Any, values: Any) -> Any:
+        if kind == LOOKED_UP:
+            return [k.block(k.rows_of(X), self.rows[k], self.normalize == "diagonal") for _, k in run]
+        return self.scaling(values) if self.scaling and kind == SCALED else values
+
+    def _bank(self, kind: int, run: list[Any], X: Any, values: Any, memory: float) -> KernelBank:
+        data = self._input(kind, run, X, values)
+        if kind != LOOKED_UP:
+            return KernelBank(data, on_views(run, self.views, Table(data, None, self.names)), self.normalize, memory)
+        names = [label or kernel.name or "precomputed" for label, kernel in run]
+        names = [name if names.count(name) == 1 else f"{name} {m}" for m, name in enumerate(names)]
+        normalize = None if self.normalize == "diagonal" else self.normalize
+        return KernelBank.from_matrices(dict(zip(names, data, strict=True)), normalize, memory)
+
+
+class FromMatrices:
+    """X holds the kernels themselves."""
+
+    scaling = None
+
+    def __init__(self, estimator: Any, X: Any) -> None:
+        if estimator.views is not None:
+            raise ValueError("views are sets of columns, so they can't be used with kernels='precomputed'")
+        if estimator.normalize == "diagonal":
+            raise ValueError(
+                "normalize='diagonal' needs each new sample's kernel value with itself, which test kernels lack. "
+                "Normalise the matrices beforehand, or list them as kernels=[Precomputed(K), ...]."
+            )
+        matrices = as_matrices(X)
+        bare = not isinstance(matrices, dict) and (is_pandas(X) or is_sparse(X) or np.ndim(matrices[:1]) == 2)
+        normalize = estimator._normalisation(1 if bare else len(matrices))
+        self.bank = KernelBank.from_matrices(matrices, normalize, estimator.memory)
+        estimator.n_features_in_ = self.bank.n
+        vars(estimator).pop("feature_names_in_", None)
+
+    def new(self, estimator: Any, X: Any) -> Any:
+        return as_matrices(X, (self.bank.n, len(self.bank)))
+
+
+def _kind(entry: Entry, estimator: Any) -> int:
+    if isinstance(entry[1], Precomputed):
+        return LOOKED_UP
+    return SCALED if is_chosen(estimator.standardize, isinstance(entry[1], str)) else RAW
+
+
+def _comes_once(kernel: Any) -> bool:
+    return isinstance(kernel, Precomputed) or getattr(kernel, "columns", None) is not None
+
+
+def _blanked(X: Any, place: int) -> Any:
+    """X with zeros for its ids, which no kernel then sees, while the other columns keep their positions."""
+    if is_sparse(X):
+        return X.multiply(np.arange(X.shape[1]) != place)
+    if is_pandas(X):
+        (X := X.copy()).isetitem(place, 0.0)
+    else:
+        (X := np.array(X))[:, place] = 0
+    return X

@@ -1,0 +1,128 @@
+"""What the kernel estimators share: kernels from X, a problem by name, and the fitted model."""
+
+from __future__ import annotations
+
+from inspect import signature
+from typing import TYPE_CHECKING, Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from mklopt import formulations
+from mklopt.base.arrays import Array, listed
+from mklopt.estimators.baselines import BASELINES, with_fixed_weights
+from mklopt.estimators.fitting import solved
+from mklopt.estimators.inputs import FromFeatures, FromMatrices
+from mklopt.formulations.kernel import KernelProblem
+from mklopt.formulations.kernel.classes import SKM
+from mklopt.kernels import KernelBank
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class KernelEstimator(BaseEstimator):
+    """A kernel machine whose kernel weights are learnt.
+
+    Args:
+        kernels: One kernel, or a list or dict of them. Each is a kernel object, a function, a `Precomputed`, or a name
+            such as "gaussian" or "linear", whose width comes from the data. By default five Gaussians, a quadratic and
+            a linear kernel. With "precomputed", X is a stack of kernel matrices of shape (rows, training rows, kernels).
+        formulation: A kernel formulation, by name or as a class, or a baseline: "uniform", "centred-alignment" or
+            "easy-mkl".
+        p: The norm of the weights in "lp-mkl". 1 selects kernels; more blends them.
+        views: A dict from each view's name to its columns (names, positions, or a pattern such as "pixel_*"), or
+            "features" for a view of each column. Every view gets every kernel.
+        standardize: Whether columns are standardised. With "auto" they are for named kernels, while kernel objects
+            see them as they are.
+        normalize: As for `KernelBank`. "auto" leaves one kernel as it is, and brings several to one scale.
+        memory: The most bytes of kernel values to hold.
+        solver, tol, max_time: As for `mklopt.solve`.
+
+    Attributes:
+        weights_: η, a Series by the kernels' names.
+        shares_: Each kernel's share of the variance in K_η. They add up to 1, whatever p is.
+        support_, dual_coef_, intercept_: f = Σ dual_coef_[k, i] K_η(x, row support_[i]) + intercept_[k] for output k.
+        result_: The `Result`, with its certificate.
+    """
+
+    kernels: Any
+    formulation: Any
+    p: float
+    normalize: str | None
+
+    _default_kernels: ClassVar[Any] = None
+    _common_scale: ClassVar[str] = "variance"
+
+    def plot_weights(self, ax: Axes | None = None, *, most: int = 20) -> Axes:
+        """A bar for each of the `most` largest weights."""
+        from mklopt.estimators.bars import bars
+
+        check_is_fitted(self)
+        return bars(self.weights_, ax, most)
+
+    @property
+    def _precomputed(self) -> bool:
+        return isinstance(self.kernels, str) and self.kernels == "precomputed"
+
+    def _normalisation(self, count: int) -> str | None:
+        return self.normalize if self.normalize != "auto" else self._common_scale if count > 1 else None
+
+    def _read(self, X: Any) -> FromFeatures | FromMatrices:
+        vars(self).pop("result_", None)  # a fit that fails leaves no half of the last one
+        if self._precomputed:
+            return FromMatrices(self, X)
+        return FromFeatures(self, X, self._default_kernels if self.kernels is None else self.kernels)
+
+    def _learn(self, inputs: FromFeatures | FromMatrices, y: Any, C: float, **options: Any) -> Self:
+        if y is not None and len(y) != inputs.bank.n:
+            raise ValueError(f"X has {inputs.bank.n} samples, but y has {len(y)}")
+        result = solved(self, self._problem(inputs.bank, y, C, options))
+        coef = result.point.coef.reshape(inputs.bank.n, -1)
+        self._inputs, self.result_, self.n_iter_ = inputs, result, result.iterations
+        self.weights_, self.support_ = result.weights, np.flatnonzero(coef.any(axis=1))
+        self.dual_coef_, self.intercept_ = coef[self.support_].T, np.array(result.point.bias, ndmin=1)
+        return self
+
+    @property
+    def shares_(self) -> Any:
+        check_is_fitted(self)
+        sizes = self.weights_ * self._inputs.bank.centred_traces
+        return (sizes / (sizes.sum() or 1.0)).rename("share")
+
+    def _problem(self, bank: KernelBank, y: Any, C: float, options: dict[str, Any]) -> KernelProblem:
+        options = {name: value for name, value in options.items() if value is not None}
+        pose = _named(self.formulation) if isinstance(self.formulation, str) else self.formulation
+        if not callable(pose):
+            raise ValueError(f"formulation must be a name, such as 'skm', or a class, not {self.formulation!r}")
+        parameters = signature(pose).parameters
+        if "kernels" in parameters and "loss" in parameters:  # a rule for the weights
+            loss = SKM(bank, y, C, **options).loss
+            return with_fixed_weights(bank, loss, pose(bank, loss))
+        if "loss" in options and not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
+            if options.pop("loss") != "squared_hinge":
+                raise ValueError(f"the formulation {self.formulation!r} is for the squared hinge loss only")
+        return pose(bank, y, C=C, **options, **({"p": self.p} if "p" in parameters else {}))
+
+    def _decide(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self.result_.decision_function(self._inputs.new(self, X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "result_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.input_tags.pairwise = tags.input_tags.three_d_array = self._precomputed
+        return tags
+
+
+def _named(name: str) -> Any:
+    classes = {key: cls for key, cls in formulations.by_name().items() if "K" in signature(cls).parameters}
+    choices = {key: pose for key, pose in (classes | BASELINES).items() if key != "localized-mkl"}
+    for key, pose in choices.items():
+        if key.replace("-", "") == name.lower().replace("-", "").replace("_", ""):
+            return pose
+    raise ValueError(f"formulation must be one of {listed(choices, 20)}, not {name!r}")

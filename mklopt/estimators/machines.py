@@ -1,0 +1,156 @@
+"""Multiple kernel learning for classes, for numbers and for outliers."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
+
+from mklopt.base.arrays import Array, as_floats, as_positive
+from mklopt.estimators.fitting import as_labels, as_targets
+from mklopt.estimators.kernel_estimator import KernelEstimator
+from mklopt.estimators.views import LADDER
+from mklopt.kernels.bank import MEMORY
+
+
+class MKLClassifier(ClassifierMixin, KernelEstimator):
+    """A support vector classifier on a learnt sum of kernels. Several classes share one set of weights.
+
+    Args:
+        C: The cost of a unit of loss, as in `SVC`.
+        loss: "hinge" or "squared_hinge". By default the formulation's own.
+        class_weight: A dict from label to a factor on C, or "balanced".
+
+    See `KernelEstimator` for the other arguments and the fitted attributes.
+    """
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        formulation: Any = "lp-mkl",
+        p: float = 2.0,
+        C: float = 1.0,
+        *,
+        loss: str | None = None,
+        class_weight: Any = None,
+        views: Any = None,
+        standardize: bool | str = "auto",
+        normalize: str | None = "auto",
+        memory: float = MEMORY,
+        solver: Any = "auto",
+        tol: float = 1e-6,
+        max_time: float | None = None,
+    ) -> None:
+        self.kernels, self.formulation, self.p, self.C = kernels, formulation, p, C
+        self.loss, self.class_weight = loss, class_weight
+        self.views, self.standardize, self.normalize, self.memory = views, standardize, normalize, memory
+        self.solver, self.tol, self.max_time = solver, tol, max_time
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.loss not in (None, "hinge", "squared_hinge"):
+            raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {self.loss!r}")
+        y = as_labels(self, y)
+        self._learn(
+            self._read(X), y, self.C, loss=self.loss, class_weight=self.class_weight, sample_weight=sample_weight
+        )
+        self.classes_ = self.result_.classes
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Positive for `classes_[1]`; with more than two classes, a column for each against the rest."""
+        return self._decide(X)
+
+    def predict(self, X: Any) -> Any:
+        f = self._decide(X)
+        return self.classes_[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+
+
+class MKLRegressor(RegressorMixin, KernelEstimator):
+    """ε-insensitive regression on a learnt sum of kernels.
+
+    Args:
+        C: The cost of a unit of error, as in `SVR`.
+        epsilon: Errors up to this size cost nothing.
+
+    Where the columns are standardised so is y: `C` and `epsilon` then count in its standard deviations. See
+    `KernelEstimator` for the other arguments and the fitted attributes.
+    """
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        formulation: Any = "lp-mkl",
+        p: float = 2.0,
+        C: float = 1.0,
+        *,
+        epsilon: float = 0.1,
+        views: Any = None,
+        standardize: bool | str = "auto",
+        normalize: str | None = "auto",
+        memory: float = MEMORY,
+        solver: Any = "auto",
+        tol: float = 1e-6,
+        max_time: float | None = None,
+    ) -> None:
+        self.kernels, self.formulation, self.p, self.C, self.epsilon = kernels, formulation, p, C, epsilon
+        self.views, self.standardize, self.normalize, self.memory = views, standardize, normalize, memory
+        self.solver, self.tol, self.max_time = solver, tol, max_time
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y, inputs = as_targets(self, y), self._read(X)
+        spread = float(as_floats(y, "y").std())
+        unit = spread if spread and (inputs.scaling or self.standardize is True) else 1.0
+        C, epsilon = unit * as_positive(self.C, "C"), unit * as_positive(self.epsilon, "epsilon", allow_zero=True)
+        return self._learn(inputs, y, C, loss="epsilon_insensitive", epsilon=epsilon, sample_weight=sample_weight)
+
+    def predict(self, X: Any) -> Array:
+        return self._decide(X)
+
+
+class MKLOneClass(OutlierMixin, KernelEstimator):
+    """The one-class SVM on a learnt sum of kernels.
+
+    The default kernels are the five Gaussians alone: under a polynomial, far enough outliers would count as inliers.
+
+    Args:
+        nu: The largest share of training rows that are outliers, as in `OneClassSVM`.
+
+    See `KernelEstimator` for the other arguments and the fitted attributes.
+    """
+
+    _default_kernels = LADDER[:5]
+    _common_scale = "trace"  # the origin matters here, so centring would misjudge a kernel's size
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        formulation: Any = "lp-mkl",
+        p: float = 2.0,
+        *,
+        nu: float = 0.5,
+        views: Any = None,
+        standardize: bool | str = "auto",
+        normalize: str | None = "auto",
+        memory: float = MEMORY,
+        solver: Any = "auto",
+        tol: float = 1e-6,
+        max_time: float | None = None,
+    ) -> None:
+        self.kernels, self.formulation, self.p, self.nu = kernels, formulation, p, nu
+        self.views, self.standardize, self.normalize, self.memory = views, standardize, normalize, memory
+        self.solver, self.tol, self.max_time = solver, tol, max_time
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        self._learn(self._read(X), None, 1.0, loss="one_class", nu=self.nu, sample_weight=sample_weight)
+        self.offset_ = -self.intercept_
+        return self
+
+    def decision_function(self, X: Any) -> Array:
+        """Negative for outliers."""
+        return self._decide(X)
+
+    def score_samples(self, X: Any) -> Array:
+        return self._decide(X) + self.offset_
+
+    def predict(self, X: Any) -> Any:
+        """+1 for inliers and -1 for outliers."""
+        return np.where(self._decide(X) >= 0, 1, -1)
