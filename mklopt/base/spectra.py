@@ -17,6 +17,16 @@ def eigenpairs(matrix: Array) -> tuple[Array, Array]:
     return values, vectors
 
 
+def positive_root(values: Array, vectors: Array) -> Array:
+    """F such that FF' is the matrix with these eigenpairs, less those that are negative."""
+    return vectors[:, values > 0] * np.sqrt(values[values > 0])
+
+
+def positive_part(values: Array, vectors: Array) -> Array:
+    root = positive_root(values, vectors)
+    return root @ root.T
+
+
 def lowest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """The `count` least eigenvalues, ascending, and their vectors as columns."""
     count = min(count, len(matrix))

@@ -32,11 +32,11 @@ SAMPLED_ROWS, SAMPLED_KERNELS = 200, 16  # from which `memory` guesses the ranks
 
 
 def model(problem: KernelProblem, form: str, side: str | None) -> ConicModel:
-    """Unless a side is asked for: the one with fewer variables, which is the dual but for the SDP."""
+    """Unless a side is asked for: the primal, on which Clarabel and SCS take fewer iterations."""
     forms = _Forms(problem)
     if form == "sdp":
         return forms.semidefinite().model(side or "primal")
-    return forms.primal(form) if side == "primal" else forms.dual(form)
+    return forms.dual(form) if side == "dual" else forms.primal(form)
 
 
 def memory(problem: KernelProblem, form: str) -> float:
@@ -74,7 +74,7 @@ class _Forms:
 
         def read() -> Sequence[Parts]:
             vectors = [np.ravel(cone.dual_value[1]) for cone in cones]
-            return self._from_blocks(factors, [-z if form == "socp" else -2 * z[1:] for z in vectors], a.value)
+            return self._from_blocks(factors, [-z if form == "socp" else -2 * z[1:] for z in vectors], np.asarray(a.value))
 
         return ConicModel(cp.Problem(cp.Maximize(loss.term - penalty), [*loss.constraints, *cones, *ball]), read)
 
@@ -95,7 +95,7 @@ class _Forms:
             ball, penalty = [*ball, size <= 1], unit * cp.sum(t) / 2
         return ConicModel(
             cp.Problem(cp.Minimize(penalty + loss.term), [*loss.constraints, *cones, *ball]),
-            lambda: self._from_blocks(factors, np.split(w.value, ends[:-1]), loss.read_a()),
+            lambda: self._from_blocks(factors, np.split(np.asarray(w.value), ends[:-1]), loss.read_a()),
         )
 
     def semidefinite(self) -> schur.SchurForm:
@@ -155,7 +155,7 @@ def _bounded_in_norm(count: int, p: float) -> tuple[cp.Expression, cp.Expression
     return vector, size, [cp.sum(shares) == size, *tower]
 
 
-def _rotated(vector: cp.Expression, s: Any, t: Any) -> cp.Constraint:
+def _rotated(vector: cp.Expression, s: Any, t: Any) -> cp.SOC:
     """‖vector‖² ≤ s t, with s, t ≥ 0."""
     import cvxpy as cp
 

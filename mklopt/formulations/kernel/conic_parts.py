@@ -31,13 +31,18 @@ class Sides:
     gain: Array
     ridge: Array
     cap: Array
+    entries: int  # the size of a
 
     @classmethod
     def of(cls, loss: Loss) -> Sides:
         above, below = np.flatnonzero(loss.upper > 0), np.flatnonzero(loss.lower < 0)
         entry, sign = np.concatenate([above, below]), np.repeat([1.0, -1.0], [len(above), len(below)])
         cap = np.concatenate([loss.upper.ravel()[above], -loss.lower.ravel()[below]])
-        return cls(entry, sign, sign * loss.b.ravel()[entry] - loss.epsilon, loss.ridge.ravel()[entry], cap)
+        return cls(entry, sign, sign * loss.b.ravel()[entry] - loss.epsilon, loss.ridge.ravel()[entry], cap, loss.b.size)
+
+    def gathered(self, values: Array) -> Any:
+        """For each entry of a, the sum of its sides' values."""
+        return np.bincount(self.entry, values, self.entries)
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ def dual_loss(loss: Loss) -> tuple[cp.Expression, LossModel]:
     for sign, bound in ((1, loss.upper), (-1, -loss.lower)):
         if (finite := np.isfinite(bound)).any():
             constraints.append(sign * a[finite] <= bound[finite])
-    return a, LossModel(gain, constraints, lambda: a.value)
+    return a, LossModel(gain, constraints, lambda: np.asarray(a.value))
 
 
 def primal_loss(loss: Loss, g: cp.Expression) -> LossModel:
@@ -82,7 +87,7 @@ def primal_loss(loss: Loss, g: cp.Expression) -> LossModel:
     margins = shortfall <= 0
 
     def read_a() -> Array:
-        return np.bincount(sides.entry, sides.sign * margins.dual_value, loss.b.size).reshape(loss.shape)
+        return sides.gathered(sides.sign * margins.dual_value).reshape(loss.shape)
 
     return LossModel(term, [*constraints, margins], read_a)
 

@@ -13,6 +13,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -56,8 +57,7 @@ class SchurForm:
         constraints = [cone, self.traces @ x == 1, *loss.constraints, *([] if self.signed else [x >= 0])]
 
         def read() -> Sequence[Parts]:
-            a = loss.read_a()
-            return self.read(x.value, a, self.G @ w.value, self._without_rank_one(2 * cone.dual_value[:r, :r], a))
+            return self._read(x.value, loss.read_a(), w.value, 2 * cone.dual_value[:r, :r])
 
         return ConicModel(cp.Problem(cp.Minimize(cp.trace(t) / 2 + loss.term), constraints), read)
 
@@ -72,14 +72,13 @@ class SchurForm:
         forms = excess == 0 if self.signed else excess <= 0
 
         def read() -> Sequence[Parts]:
-            g = -2 * self.G @ cone.dual_value[:r, r:]
-            return self.read(2 * forms.dual_value, a.value, g, self._without_rank_one(Y.value, a.value))
+            return self._read(2 * forms.dual_value, a.value, -2 * cone.dual_value[:r, r:], Y.value)
 
         return ConicModel(cp.Problem(cp.Maximize(loss.term - sigma / 2), [cone, forms, *loss.constraints]), read)
 
-    def _without_rank_one(self, Y: Array, a: Array) -> Array:
+    def _read(self, x: Any, a: Any, w: Any, Y: Any) -> Sequence[Parts]:
         features = self.G.T @ a
-        return Y - features @ features.T
+        return self.read(x, a, self.G @ w, Y - features @ features.T)
 
 
 def memory(kernels: int, order: int) -> float:

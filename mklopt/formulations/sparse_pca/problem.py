@@ -11,7 +11,7 @@ import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices, as_positive, as_shaped, frozen, is_pandas, positions
 from mklopt.base.linalg import cholesky
-from mklopt.base.spectra import eigenpairs, largest_eigenvalue
+from mklopt.base.spectra import eigenpairs, largest_eigenvalue, positive_part
 from mklopt.formulations.covariance import inputs
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
@@ -180,6 +180,4 @@ def _semidefinite(matrix: Array) -> Array:
     """The matrix if it is semidefinite up to rounding, else its positive part."""
     if cholesky(matrix + np.diag(4 * len(matrix) * EPS * matrix.diagonal())) is not None:
         return matrix
-    values, vectors = eigenpairs(matrix)
-    factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
-    return factor @ factor.T
+    return positive_part(*eigenpairs(matrix))

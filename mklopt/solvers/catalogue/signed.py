@@ -1,8 +1,21 @@
-from mklopt.formulations.problem import Problem
-from mklopt.solvers.contract import Method
+"""The methods for kernel weights of any sign."""
 
-METHODS: tuple[Method, ...] = ()
+from mklopt.formulations.problem import Problem
+from mklopt.formulations.signed import LanckrietSDP
+from mklopt.solvers.active_set.signed import SignedActiveSet
+from mklopt.solvers.first_order.signed import SignedProjectedGradient
+from mklopt.solvers.newton.signed import SignedNewton
+from mklopt.solvers.contract import Method
+from mklopt.solvers.interior_point.signed import SignedInteriorPoint
+
+_INTERIOR_POINT, _ACTIVE_SET = SignedInteriorPoint(), SignedActiveSet()
+
+METHODS: tuple[Method, ...] = (_INTERIOR_POINT, _ACTIVE_SET, SignedProjectedGradient(), SignedNewton())
 
 
 def auto(problem: Problem) -> Method | None:
-    return None
+    """The active set for up to 15 independent kernels whose range has over 100 dimensions; else the interior point."""
+    if not isinstance(problem, LanckrietSDP):
+        return None
+    kernels, rank, _ = problem.weight_set.A.shape
+    return _ACTIVE_SET if kernels <= 15 and rank > 100 else _INTERIOR_POINT

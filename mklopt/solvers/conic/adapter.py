@@ -54,10 +54,10 @@ class Request:
 class StandardForm:
     """A problem's conic model, compiled once for one solver."""
 
-    def __init__(self, problem: Problem, form: str, solver: str) -> None:
+    def __init__(self, problem: Problem, form: str, side: str | None, solver: str) -> None:
         import cvxpy as cp
 
-        self.model = problem.conic_model(form)
+        self.model = problem.conic_model(form, side)
         try:
             self.data, self.chain, self.inverse = self.model.problem.get_problem_data(solver.upper(), solver_opts={})
         except cp.SolverError:
@@ -116,6 +116,10 @@ class ConicSolver(Method):
         """The bytes that this solver needs beyond those that any would."""
         return 0.0
 
+    def side_of(self, form: str) -> str | None:
+        """The side of the problem to model, or None to leave that to the problem."""
+        return None
+
     def check_available(self) -> None:
         try:
             import_module(self.package)
@@ -129,7 +133,8 @@ class ConicSolver(Method):
         self.check_available()
         import_module("cvxpy")  # off the solver's clock
         began = clock()
-        standard = yield from _awaited(partial(StandardForm, problem, problem.conic_form(self.form), self.name), run)
+        form = problem.conic_form(self.form)
+        standard = yield from _awaited(partial(StandardForm, problem, form, self.side_of(form), self.name), run)
         if standard is None:
             return
         setup = time = clock() - began

@@ -124,6 +124,10 @@ class CVXOPT(ConicSolver):
     title, install = "CVXOPT", "mklopt[cvxopt]"
     margin, last_cap = 10, 100
 
+    def side_of(self, form: str) -> str | None:
+        # Its cost is cubic in the variables, and the dual of a learning problem has only one for each sample.
+        return "dual" if form in ("socp", "qcqp") else None
+
     def call(self, standard: StandardForm, request: Request) -> Outcome:
         from cvxopt import misc, solvers
         from cvxpy.reductions.solvers.conic_solvers.cvxopt_conif import dims_to_solver_dict

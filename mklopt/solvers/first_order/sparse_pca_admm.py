@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.base.spectra import eigenpairs
+from mklopt.base.spectra import eigenpairs, positive_part
 from mklopt.formulations.sparse_pca import SparsePCA, SparsePCAPoint
 from mklopt.solvers.contract import Candidate, Method, Run, Steps
 
@@ -61,9 +61,7 @@ def water_level(values: Array, total: float) -> float:
 def _onto_spectraplex(matrix: Array) -> Array:
     values, vectors = eigenpairs(matrix)
     values -= values[-1]
-    values -= water_level(values, 1.0)
-    factor = vectors[:, values > 0] * np.sqrt(values[values > 0])
-    return factor @ factor.T
+    return positive_part(values - water_level(values, 1.0), vectors)
 
 
 def _balance(primal_residual: np.floating, movement: np.floating) -> float:

@@ -6,7 +6,7 @@ from itertools import count
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array
-from mklopt.base.spectra import eigenpairs
+from mklopt.base.spectra import eigenpairs, positive_part
 from mklopt.formulations.sparse_pca import SparsePCA, SparsePCAPoint
 from mklopt.solvers.contract import Candidate, Method, Run, Steps
 from mklopt.solvers.first_order.sparse_pca_admm import water_level
@@ -62,8 +62,7 @@ def _smooth_maximum(M: Array, mu: float) -> tuple[float, Array, float]:
     values, vectors = eigenpairs(M)
     shares = np.exp((values - values[-1]) / mu)
     value, shares = values[-1] + mu * np.log(shares.sum()), shares / shares.sum()
-    factor = vectors[:, shares > EPS] * np.sqrt(shares[shares > EPS])
-    return value, factor @ factor.T, values[-1] - shares @ values
+    return value, positive_part(shares - EPS, vectors), values[-1] - shares @ values
 
 
 def _smooth_value(M: Array, mu: float) -> float:

@@ -20,7 +20,7 @@ class MatrixPair:
         X_factor, Z_factor = cholesky(X), cholesky(Z)
         if X_factor is None or Z_factor is None:
             raise np.linalg.LinAlgError("rounding has taken an iterate out of the semidefinite cone")
-        self.X, self.Z, self._X_factor, self._Z_factor = X, Z, X_factor, Z_factor
+        self.X, self.Z, self._X_factor, self.Z_factor = X, Z, X_factor, Z_factor
         lower = lapack.dpotri(X_factor, lower=True)[0]
         self.X_inverse = lower + np.tril(lower, -1).T
 
@@ -29,7 +29,7 @@ class MatrixPair:
         inverse, scaled = lapack.dtrtri(self._X_factor, lower=True)[0], matrices.copy()
         for matrix in scaled:
             blas.dtrmm(1.0, inverse, matrix.T, lower=True, overwrite_b=True)
-            blas.dtrmm(1.0, self._Z_factor, matrix.T, side=1, lower=True, overwrite_b=True)
+            blas.dtrmm(1.0, self.Z_factor, matrix.T, side=1, lower=True, overwrite_b=True)
         flat = scaled.reshape(len(scaled), -1)
         return flat @ flat.T
 
@@ -42,7 +42,7 @@ class MatrixPair:
 
     def reach(self, dX: Array, dZ: Array) -> tuple[float, float]:
         """The longest steps that keep X and Z semidefinite."""
-        return _reach(self._X_factor, dX), _reach(self._Z_factor, dZ)
+        return _reach(self._X_factor, dX), _reach(self.Z_factor, dZ)
 
     def _symmetric_product(self, left: Array, right: Array) -> Array:
         product = self.X_inverse @ (left @ right)

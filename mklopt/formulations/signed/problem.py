@@ -1,0 +1,156 @@
+"""The problem and its certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Unpack
+
+import numpy as np
+
+from mklopt.base.arrays import EPS, Array, as_shaped, listed
+from mklopt.base.memory import too_large
+from mklopt.base.spectra import eigenpairs, positive_root
+from mklopt.base.threads import serial_blas
+from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
+from mklopt.formulations.kernel import KernelPoint, explanation, schur
+from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
+from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
+from mklopt.formulations.kernel.targets import LossOptions, by_id
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
+from mklopt.formulations.signed.weights import DEPENDENT, SignedWeights
+from mklopt.kernels.bank import as_bank
+
+
+@dataclass(frozen=True, eq=False)
+class SignedPoint(KernelPoint):
+    multiplier: Array  # Z of K_η ⪰ 0, on all rows, labelled or not
+
+    dual_parts: ClassVar[tuple[str, ...]] = ("alpha", "multiplier")
+
+
+class LanckrietSDP(NamedProblem):
+    """Lanckriet et al. (2004) with weights of any sign: K_η ⪰ 0 and tr K_η = `trace`, by default the number of rows.
+
+        primal = ½ coef' K_η coef + loss(K_η coef + bias)
+        dual = gains(α) - ½ t · trace,   where Z ⪰ 0 and α'YK_mYα + ⟨Z, K_m⟩ = t · tr K_m for every m
+
+    Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in both constraints, and the result predicts them.
+    """
+
+    transductive = True
+    conic_forms = ("sdp",)
+    weight_set: SignedWeights
+
+    def __init__(
+        self, K: Any, y: Any = None, C: float = 1.0, trace: float | None = None, **options: Unpack[LossOptions]
+    ) -> None:
+        bank = as_bank(K)
+        self.trace = trace_budget(trace, bank)
+        if reason := too_large(8.0 * (6 * len(bank) + 20) * bank.n**2):
+            raise ValueError(f"{len(bank)} kernels on {bank.n} rows are too many for LanckrietSDP: {reason}. Use LanckrietQCQP.")
+        with serial_blas():
+            weight_set = SignedWeights(bank, self.trace)
+        self._declare(bank, y, C, weight_set, options, trace=None if trace is None else self.trace)
+        if self.loss.shape[1] > 1:
+            raise ValueError(f"LanckrietSDP is for two classes, but y has {self.loss.shape[1]}. Use LanckrietQCQP.")
+        if len(weight_set.dropped):
+            names = listed(bank.names[m] for m in weight_set.dropped)
+            self.notes += (f"The other kernels combine to give {names}, to {DEPENDENT:g}, so the problem is posed on them alone.",)
+
+    @property
+    def cheap_to_certify(self) -> bool:
+        return False
+
+    def start(self) -> SignedPoint:
+        point = replace(super().start(), weights=self.weight_set.weights(self.weight_set.centre))
+        return SignedPoint(**point.parts(), multiplier=np.zeros((self.bank.n, self.bank.n)))
+
+    def certify(
+        self, weights: Any = None, alpha: Any = None, coef: Any = None, bias: Any = None, multiplier: Any = None
+    ) -> Bounds[KernelPoint]:
+        """The bounds that an answer proves, as for the other kernel problems. Z is 0 by default: a true but loose bound.
+
+        η moves toward equal shares until K_η ⪰ 0. Z is corrected within the span of the kernels, and then gains εI.
+        """
+        H = self.weight_set
+        weights = H.repair(self._read_weights(weights))
+        a = self._read_samples(coef, "coef") if alpha is None else self.loss.signed(self._read_samples(alpha, "alpha"))
+        a = self.loss.project(a)
+        primal, coef, bias = self.primal_bound(weights, a if coef is None else self._read_samples(coef, "coef"))
+        ray = self._ray(a, self.kernels.quadratic_forms(a)) if self.loss.is_hard and np.isinf(primal) else None
+        padded = np.zeros(self.bank.n)
+        padded[self.labelled] = a[:, 0]
+        t, Z = H.repair_multiplier(H.E @ padded @ padded, self._read_multiplier(multiplier))
+        scale = self.loss.best_dual_scale(a, curvature := self.trace * (t + EPS * padded @ padded))
+        a = np.clip(scale * a, self.loss.lower, self.loss.upper)
+        dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
+        return self.bounds(primal, dual, SignedPoint(weights, coef[:, 0], bias[0], self.loss.alpha(a), scale**2 * Z), ray)
+
+    def _read_multiplier(self, Z: Any) -> Array:
+        if Z is None:
+            return np.zeros((self.bank.n, self.bank.n))
+        for _ in ("rows", "columns"):
+            Z = by_id(Z, self.bank.ids, "multiplier")
+            Z = getattr(Z, "T", Z)
+        return as_shaped(Z, "multiplier", (self.bank.n, self.bank.n))
+
+    def reduce(self) -> Reduction:
+        """Nothing is left to do: the weight set's coordinates have no units and no idle kernels."""
+        return Problem.reduce(self)
+
+    def answer(self, x: Array, a: Array, root: Array) -> dict[str, Any]:
+        """The arguments of `certify`, from the coordinates x, a = Yα and a root of the multiplier of X ⪰ 0."""
+        H = self.weight_set
+        return {"weights": H.weights(x), "alpha": self.loss.alpha(a.reshape(-1, 1)), "multiplier": H.unwhitened(root)}
+
+    def rounded(self, answer: Parts, g: Array) -> Parts:
+        """An interior point's answer, with α cut to its support and the coef that keeps the model g = K_η coef."""
+        a = rounded_to_support(self.loss, self.loss.signed(answer["alpha"]), g)
+        return {**answer, "alpha": self.loss.alpha(a), "coef": coef_for(self.kernels.combine(answer["weights"]), g, a)}
+
+    def _readings(self, x: Array, a: Array, g: Array, Z: Array) -> Sequence[Parts]:
+        plain = self.answer(self.weight_set.inside(x), a, positive_root(*eigenpairs(Z)))
+        exact = plain | {"coef": coef_for(self.kernels.combine(plain["weights"]), g, a)}
+        return [self.rounded(plain, g), exact, plain, *ray_readings(self.kernels, self.loss, a)]
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        H = self.weight_set
+        G = np.sqrt(self.trace) * (H.vectors * H.roots)[self.labelled]
+        return schur.SchurForm(G, H.A, H.traces, self.loss, True, self._readings).model(side or "primal")
+
+    def conic_memory(self, form: str) -> float:
+        return schur.memory(len(self.weight_set.A), self.bank.n)
+
+    def psd_orders(self, form: str) -> Sequence[int]:
+        return [len(self.weight_set.roots) + 1]
+
+    def describe(self) -> Description:
+        c = f"{self.trace:g}"
+        constraint = Formula(f"K_η ⪰ 0,  tr K_η = {c}", rf"K_\eta \succeq 0, \quad \mathrm{{tr}}\,K_\eta = {c}")
+        support = Formula(
+            f"σ(q) = min of {c} t over Z ⪰ 0 with q_m + ⟨Z, K_m⟩ = t tr K_m",
+            rf"\sigma(q) = \min_{{t, Z \succeq 0}} \ {c}\,t \quad \mathrm{{with}} \quad "
+            r"q_m + \langle Z, K_m \rangle = t\,\mathrm{tr}\,K_m",
+        )
+        return explanation.describe(self, (constraint, support))
+
+    def _explain(self, bounds: Bounds[Any]) -> Explanation:
+        """The kernels' term is ½ ⟨Z, K_η⟩. Weights of both signs don't split it, so it is split by eigenvector of K_η."""
+        import pandas as pd
+
+        point = bounds.point
+        K, Z, a = self.bank.combine(point.weights), point.multiplier, self.loss.signed(point.alpha)
+        base = explanation.explain(self, bounds, 2 * (self.loss.gains(a).sum() - bounds.dual))
+        values, vectors = np.linalg.eigh(K)
+        masses = ((Z @ vectors) * vectors).sum(axis=0)
+        spectrum = pd.DataFrame({"eigenvalue": values, "multiplier": masses, "gap": np.maximum(values * masses, 0) / 2})
+        t = (self.quadratic_forms(point.alpha) @ point.weights + np.vdot(Z, K)) / self.trace
+        conditions = [
+            Condition("semidefinite kernel", "K_η ⪰ 0", max(-values[0], 0.0), "Z", np.abs(Z).max()),
+            Condition("trace", f"tr K_η = {self.trace:g}", abs(K.trace() - self.trace), "t", t),
+            *(each for each in base.kkt if each.name != "kernel complementarity"),
+            Condition("kernel complementarity", "⟨Z, K_η⟩ = 0", 2 * base.terms["kernels"], "Z", np.abs(Z).max()),
+        ]
+        details = {"samples": base.samples, "kernels": base.kernels.drop(columns="gap"), "spectrum": spectrum}
+        return replace(base, kkt=conditions, details=details)

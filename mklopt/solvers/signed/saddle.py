@@ -1,0 +1,105 @@
+"""`LanckrietSDP` as a saddle point, in the coordinates e or x = R e of its weight set:
+
+    min over e  max over a   gains(a) - ½ a'Q(e) a     subject to   X = Σ x_j A_j ⪰ 0,   τ'x = 1
+
+Q(e) is K_η on the samples that count. The inner maximum is M(e), the value of an SVM. Solvers give X ⪰ 0 the multiplier
+Z of this minimisation, which is half that of the certificate.
+"""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.linalg import null_space
+
+from mklopt.base.arrays import EPS, Array
+from mklopt.formulations.kernel import KernelProblem
+from mklopt.formulations.kernel.conic_parts import ray_readings
+from mklopt.formulations.signed import LanckrietSDP, SignedPoint
+from mklopt.kernels.sourcing import Part
+from mklopt.kernels.stack import KernelStack
+from mklopt.kernels.stored import Stored
+from mklopt.solvers.contract import Candidate, Method, Run
+from mklopt.solvers.svm import Evaluation, ValueFunction
+from mklopt.solvers.svm.estimate import sample_gap
+
+MOST_FAILURES = 12  # steps that gain nothing, before a method gives up
+
+
+def svm_tolerance(gap: float, run: Run) -> float:
+    """Newton's steps square the gap, so the SVM has to be ahead of it."""
+    return max(min(gap, 0.01) * gap / 10, run.tol / 1000)
+
+
+def shortened(length: float, slope: float, rise: float) -> float:
+    """The next length to try: the minimum of the parabola with this slope at 0 and this rise at `length`."""
+    return length * float(np.clip(-slope * length / (2 * (rise - slope * length) or 1e-300), 0.1, 0.5))
+
+
+class SignedMethod(Method):
+    requires, needs = LanckrietSDP, "kernel weights of any sign (LanckrietSDP)"
+
+
+class _Indefinite(KernelStack):
+    """Matrices whose quadratic forms may be negative."""
+
+    def quadratic_forms(self, coef: Array) -> Array:
+        return self.products(coef).reshape(len(self), -1) @ coef.ravel()
+
+
+class Saddle:
+    """The d kernels of the basis, on the n samples that have a label and a positive weight."""
+
+    def __init__(self, problem: LanckrietSDP, run: Run) -> None:
+        self.problem, self.H, self.run = problem, problem.weight_set, run
+        self.rows = np.flatnonzero(problem.loss.upper > problem.loss.lower)
+        self.loss, samples, basis = problem.loss.take(self.rows), problem.labelled[self.rows], np.arange(len(self.H.E))
+        parts, scales = [Part(Stored(self.H.E), basis, basis)], np.full(len(basis), problem.trace)
+        self.kernels = _Indefinite(parts, scales, samples, samples, 24.0 * len(samples) ** 2)
+        self.size = problem.trace / problem.bank.n  # the mean diagonal entry of every K_η
+
+    @cached_property
+    def tangent(self) -> Array:
+        """(d, d - 1) an orthonormal basis of the changes of e that keep the trace. The whole set has ‖e‖ ≤ 1."""
+        return null_space(np.trace(self.H.E, axis1=1, axis2=2)[None])
+
+    def first_evaluation(self, start: SignedPoint) -> Evaluation:
+        """The SVM just inside the set. There a hard margin is feasible if it is anywhere."""
+        x = 0.9999 * self.H.coordinates(start.weights) + 0.0001 * self.H.centre
+        function = ValueFunction(KernelProblem(self.kernels, self.loss, self.H), self.run)
+        return function.at(self.H.to_plain(x), self.problem.loss.signed(start.alpha)[self.rows], 1e-3 * self.run.gap)
+
+    def unit(self, a: Array, g: Array) -> float:
+        """What the gap is relative to, for the model g = Q a."""
+        return self.problem.gap_unit(self.loss.gains(a.reshape(-1, 1)).sum() - np.vdot(a, g) / 2) or 1e-300
+
+    def blur(self, here: Evaluation) -> float:
+        """The rounding error of M."""
+        return 1e-13 * self.unit(here.a, here.f) + 100 * EPS * self.size * float(np.vdot(here.a, here.a))
+
+    def sample_gap(self, here: Evaluation) -> float:
+        """The part of the relative gap that a better a would remove."""
+        return sample_gap(self.loss, here.a, here.f) / self.unit(here.a, here.f)
+
+    def padded(self, values: Array) -> Array:
+        """A column with a row for every labelled sample."""
+        column = np.zeros(self.problem.loss.shape)
+        column[self.rows, 0] = values.ravel()
+        return column
+
+    def answer(self, x: Array, a: Array, root: Array) -> dict[str, Any]:
+        """The arguments of `certify`, for Z = root root'."""
+        return self.problem.answer(x, self.padded(a), np.sqrt(2) * root)
+
+    def candidate(self, answer: dict[str, Any], a: Array, g: Array, estimate: float) -> Candidate:
+        """Where a seems to be running off along a ray, that is put to the test at once."""
+        if self.loss.is_hard and np.vdot(a, g) < 1e-8 * self.size * np.abs(a).sum() ** 2:
+            rays = ray_readings(self.problem.kernels, self.problem.loss, self.padded(a))
+            return Candidate(estimate=0.0, alternatives=rays, **answer)
+        return Candidate(estimate=estimate, **answer)
+
+    def first_candidate(self, here: Evaluation) -> Candidate:
+        return self.candidate_at(here, np.zeros((len(self.H.roots), 0)), 1.0)
+
+    def candidate_at(self, here: Evaluation, root: Array, estimate: float) -> Candidate:
+        return self.candidate(self.answer(self.H.R @ here.weights, here.a, root), here.a, here.f, estimate)
