@@ -74,7 +74,9 @@ class _Forms:
 
         def read() -> Sequence[Parts]:
             vectors = [np.ravel(cone.dual_value[1]) for cone in cones]
-            return self._from_blocks(factors, [-z if form == "socp" else -2 * z[1:] for z in vectors], np.asarray(a.value))
+            return self._from_blocks(
+                factors, [-z if form == "socp" else -2 * z[1:] for z in vectors], np.asarray(a.value)
+            )
 
         return ConicModel(cp.Problem(cp.Maximize(loss.term - penalty), [*loss.constraints, *cones, *ball]), read)
 

@@ -38,7 +38,9 @@ class Sides:
         above, below = np.flatnonzero(loss.upper > 0), np.flatnonzero(loss.lower < 0)
         entry, sign = np.concatenate([above, below]), np.repeat([1.0, -1.0], [len(above), len(below)])
         cap = np.concatenate([loss.upper.ravel()[above], -loss.lower.ravel()[below]])
-        return cls(entry, sign, sign * loss.b.ravel()[entry] - loss.epsilon, loss.ridge.ravel()[entry], cap, loss.b.size)
+        return cls(
+            entry, sign, sign * loss.b.ravel()[entry] - loss.epsilon, loss.ridge.ravel()[entry], cap, loss.b.size
+        )
 
     def gathered(self, values: Array) -> Any:
         """For each entry of a, the sum of its sides' values."""

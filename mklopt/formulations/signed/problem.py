@@ -48,7 +48,9 @@ class LanckrietSDP(NamedProblem):
         bank = as_bank(K)
         self.trace = trace_budget(trace, bank)
         if reason := too_large(8.0 * (6 * len(bank) + 20) * bank.n**2):
-            raise ValueError(f"{len(bank)} kernels on {bank.n} rows are too many for LanckrietSDP: {reason}. Use LanckrietQCQP.")
+            raise ValueError(
+                f"{len(bank)} kernels on {bank.n} rows are too many for LanckrietSDP: {reason}. Use LanckrietQCQP."
+            )
         with serial_blas():
             weight_set = SignedWeights(bank, self.trace)
         self._declare(bank, y, C, weight_set, options, trace=None if trace is None else self.trace)
@@ -56,7 +58,9 @@ class LanckrietSDP(NamedProblem):
             raise ValueError(f"LanckrietSDP is for two classes, but y has {self.loss.shape[1]}. Use LanckrietQCQP.")
         if len(weight_set.dropped):
             names = listed(bank.names[m] for m in weight_set.dropped)
-            self.notes += (f"The other kernels combine to give {names}, to {DEPENDENT:g}, so the problem is posed on them alone.",)
+            self.notes += (
+                f"The other kernels combine to give {names}, to {DEPENDENT:g}, so the problem is posed on them alone.",
+            )
 
     @property
     def cheap_to_certify(self) -> bool:
@@ -82,10 +86,12 @@ class LanckrietSDP(NamedProblem):
         padded = np.zeros(self.bank.n)
         padded[self.labelled] = a[:, 0]
         t, Z = H.repair_multiplier(H.E @ padded @ padded, self._read_multiplier(multiplier))
-        scale = self.loss.best_dual_scale(a, curvature := self.trace * (t + EPS * padded @ padded))
+        scale = self.loss.best_dual_scale(a, curvature := self.trace * (t + EPS * float(padded @ padded)))
         a = np.clip(scale * a, self.loss.lower, self.loss.upper)
         dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
-        return self.bounds(primal, dual, SignedPoint(weights, coef[:, 0], bias[0], self.loss.alpha(a), scale**2 * Z), ray)
+        return self.bounds(
+            primal, dual, SignedPoint(weights, coef[:, 0], bias[0], self.loss.alpha(a), scale**2 * Z), ray
+        )
 
     def _read_multiplier(self, Z: Any) -> Array:
         if Z is None:
@@ -122,7 +128,7 @@ class LanckrietSDP(NamedProblem):
     def conic_memory(self, form: str) -> float:
         return schur.memory(len(self.weight_set.A), self.bank.n)
 
-    def psd_orders(self, form: str) -> Sequence[int]:
+    def psd_orders(self, form: str) -> list[int]:
         return [len(self.weight_set.roots) + 1]
 
     def describe(self) -> Description:

@@ -3,10 +3,10 @@
 from mklopt.formulations.problem import Problem
 from mklopt.formulations.signed import LanckrietSDP
 from mklopt.solvers.active_set.signed import SignedActiveSet
-from mklopt.solvers.first_order.signed import SignedProjectedGradient
-from mklopt.solvers.newton.signed import SignedNewton
 from mklopt.solvers.contract import Method
+from mklopt.solvers.first_order.signed import SignedProjectedGradient
 from mklopt.solvers.interior_point.signed import SignedInteriorPoint
+from mklopt.solvers.newton.signed import SignedNewton
 
 _INTERIOR_POINT, _ACTIVE_SET = SignedInteriorPoint(), SignedActiveSet()
 

@@ -32,7 +32,7 @@ class SignedProjectedGradient(SignedMethod):
             model = yield from descent.plan(curvature * np.eye(len(before.weights)))
             length = descent.search(model, allowance=max(values) - before.value)
             moved, turned = descent.here.weights - before.weights, descent.here.gradient - before.gradient
-            curvature = turned @ moved / (moved @ moved) if moved.any() else 10 * curvature
+            curvature = float(turned @ moved / (moved @ moved)) if moved.any() else 10 * curvature
             if not length or descent.is_held_back(model, quadratic=False):
                 descent.recentre(0.7 if length else 4.0)
                 values.clear()

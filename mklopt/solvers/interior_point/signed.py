@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.base.linalg import cholesky_solve, forward_solve, ridged_cholesky
+from mklopt.base.spectra import eigenpairs
 from mklopt.formulations.kernel.conic_parts import Sides
 from mklopt.formulations.signed import LanckrietSDP, SignedPoint
 from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.solvers.interior_point.kernel_system import SaddleSystem
 from mklopt.solvers.interior_point.semidefinite import MatrixPair, reach
 from mklopt.solvers.signed.saddle import Saddle, SignedMethod
 
@@ -24,7 +25,7 @@ class SignedInteriorPoint(SignedMethod):
         ½ q(a) + A*(Z) = t τ,                                  τ'x = 1,     X Z = μI
 
     The matrix Z is eliminated, so no system has n² unknowns. A step takes one Cholesky factor of order n, one of order
-    d + 1, and 2d triangular products of order r. It takes no warm start.
+    d, and 2d triangular products of order r. It takes no warm start.
     """
 
     name = "interior-point"
@@ -88,9 +89,8 @@ def _first_point(saddle: Saddle, sides: Sides) -> _Point:
 
 
 class _System:
-    """Newton's equations at a point. With B = (Q_j a; 1'), they come down to
-
-    (B H⁻¹ B' + M) (dx, dbias) + t τ = right side,    H = Q(x) + a diagonal,    M_jk = ⟨A_j, X⁻¹ A_k Z⟩.
+    """Newton's equations at a point. With Z and the multipliers of α eliminated, they are those of non-negative weights,
+    but for M_jk = ⟨A_j, X⁻¹ A_k Z⟩ in place of a diagonal. So x is turned to the eigenvectors of M.
     """
 
     def __init__(self, saddle: Saddle, sides: Sides, point: _Point) -> None:
@@ -111,14 +111,12 @@ class _System:
         return Candidate(estimate=estimate, alternatives=[answer], **problem.rounded(answer, saddle.padded(self.g)))
 
     def factorise(self) -> None:
-        point, d = self.point, len(self.point.x)
+        point, H = self.point, self.saddle.H
         self.D = self.sides.ridge + (point.multipliers / point.slacks).reshape(-1, len(self.alpha)).sum(axis=0)
         self.theta = self.sides.gathered(1 / self.D)
-        self.L = ridged_cholesky(self.saddle.kernels.combine(self.saddle.H.to_plain(point.x)), 1 / self.theta)
-        self.B = forward_solve(self.L, np.vstack([self.products, np.ones(len(self.a))]).T)  # L⁻¹B'
-        normal = self.B.T @ self.B
-        normal[:d, :d] += self.pair.schur_complement(self.saddle.H.A)
-        self.factor = ridged_cholesky(normal)
+        curvatures, self.axes = eigenpairs(self.pair.schur_complement(H.A))
+        K, G = self.saddle.kernels.combine(H.to_plain(point.x)), self.axes.T @ self.products
+        self.linear = SaddleSystem(K, 1 / self.theta[:, None], G[:, :, None], np.abs(curvatures), H.traces @ self.axes)
 
     def direction(self, mu: float, predictor: _Point | None, length: float = 0.0) -> _Point:
         """Toward the point of the central path at μ, less the second-order terms of a predictor of that length."""
@@ -139,17 +137,13 @@ class _System:
         return _Point(dx, dbias, dslacks, dmultipliers, dX, self.pair.multiplier_change(dX, Z_target))
 
     def _solve(self, residual: Array, forms: Array) -> tuple[Array, float, Array]:
-        sides, traces = self.sides, np.append(self.saddle.H.traces, 0.0)
-        wanted = sides.gathered(sides.sign * residual / self.D) / self.theta  # H da + B'(dx, dbias)
-        half = forward_solve(self.L, wanted)
-        forms = forms - (forms @ self.point.x) * traces[:-1]  # most of t τ, against cancellation
-        right = half @ self.B + np.append(forms, self.a.sum() - self.saddle.loss.total)
-        free, along = cholesky_solve(self.factor, np.column_stack([right, traces])).T
-        change = free - (traces @ free) / (traces @ along) * along
-        da = forward_solve(self.L, half - self.B @ change, transposed=True)
+        sides, imbalance = self.sides, np.array([self.saddle.loss.total - self.a.sum()])
+        force = sides.gathered(sides.sign * residual / self.D) / self.theta
+        push = forms - (forms @ self.point.x) * self.saddle.H.traces  # less most of t τ, against cancellation
+        da, dbias, dx, _ = self.linear.solve(force[:, None], imbalance, push @ self.axes)
         # Each side takes its share of da, and of what the residuals of an entry's two sides disagree on.
-        own = np.where(np.bincount(sides.entry)[sides.entry] > 1, residual - sides.sign * wanted[sides.entry], 0.0)
-        return change[:-1], change[-1], (own + sides.sign * (da / self.theta)[sides.entry]) / self.D
+        own = np.where(np.bincount(sides.entry)[sides.entry] > 1, residual - sides.sign * force[sides.entry], 0.0)
+        return self.axes @ dx, dbias[0], (own + sides.sign * (da[:, 0] / self.theta)[sides.entry]) / self.D
 
     def reach(self, change: _Point) -> float:
         point = self.point

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.linalg import qr
 
 from mklopt.base.arrays import Array
 from mklopt.base.linalg import cholesky, forward_solve, ridged_cholesky
 from mklopt.base.spectra import eigenpairs, positive_part, positive_root
 from mklopt.formulations.signed import LanckrietSDP, SignedPoint
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.signed.saddle import MOST_FAILURES, Saddle, SignedMethod, shortened, svm_tolerance
+from mklopt.solvers.signed.saddle import MOST_FAILURES, Saddle, SignedMethod, is_spent, shortened, svm_tolerance
 from mklopt.solvers.svm import Evaluation
 from mklopt.solvers.svm.value import margin_unit
 
@@ -51,7 +52,7 @@ class SignedNewton(SignedMethod):
                 here = replace(here, sigma=1.5 * here.sigma).recentred(2.0, tol)
             elif length < 0.1 and here.smoothing < 1:  # a kink of M is in the way
                 here = here.recentred(3.0, tol)
-            failures += length == 0 or estimate < max(run.tol / 30, 1e-15)
+            failures += length == 0 or is_spent(estimate, run)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,9 +101,11 @@ class _Lagrangian:
         positive = values[values > 0, None]
         scales = np.where(values > 0, 1.0, 2 * positive / (positive - np.minimum(values, 0)))
         images = vectors[:, values > 0].T @ H.A @ vectors * np.sqrt(self.sigma * scales)
-        smooth = ridged_cholesky(tangent.T @ self.svm.hessian() @ tangent, damping * float(np.linalg.norm(self.gradient)))
+        smooth = ridged_cholesky(
+            tangent.T @ self.svm.hessian() @ tangent, damping * float(np.linalg.norm(self.gradient))
+        )
         # The penalty's curvature may dwarf that of M, so their roots are joined by QR.
-        factor = np.linalg.qr(np.vstack([smooth.T, images.reshape(len(images), -1).T @ H.R @ tangent]), "r").T
+        factor = qr(np.vstack([smooth.T, images.reshape(len(images), -1).T @ H.R @ tangent]), mode="raw")[1].T
         return -tangent @ forward_solve(factor, forward_solve(factor, self.gradient), transposed=True)
 
     def recentred(self, factor: float, tol: float) -> _Lagrangian:
@@ -122,7 +125,7 @@ def _is_concave(saddle: Saddle, e: Array, ridge: Array) -> bool:
 def _search(here: _Lagrangian, step: Array, tol: float) -> tuple[_Lagrangian, float, bool]:
     """Armijo's rule: the new point, the length or 0, and whether the step met the limit of concavity."""
     saddle, svm, length, blocked = here.saddle, here.svm, 1.0, False
-    slope, blur = here.gradient @ (step @ saddle.tangent), 1e3 * saddle.blur(svm)
+    slope, blur = float(here.gradient @ (step @ saddle.tangent)), 1e3 * saddle.blur(svm)
     while length > 1e-8 and saddle.run.time_left > 0:
         if not _is_concave(saddle, e := svm.weights + length * step, svm.function.loss.ridge):
             length, blocked = length / 2, True
@@ -130,7 +133,9 @@ def _search(here: _Lagrangian, step: Array, tol: float) -> tuple[_Lagrangian, fl
         trial = replace(here, svm=svm.moved_to(e, tol))
         rise = trial.value - here.value
         # Once φ can't resolve the gain, a smaller gradient will do.
-        if rise <= 1e-2 * length * slope or (rise < blur and trial.gradient @ trial.gradient < here.gradient @ here.gradient):
+        if rise <= 1e-2 * length * slope or (
+            rise < blur and trial.gradient @ trial.gradient < here.gradient @ here.gradient
+        ):
             return trial, length, blocked
         length = shortened(length, slope, rise)
     return here, 0.0, blocked

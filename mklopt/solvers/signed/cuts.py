@@ -54,7 +54,9 @@ class Cuts:
         gap = np.linalg.norm(tangent.T @ (hessian @ step)) + abs(multipliers @ self.rows @ e)
         return ModelStep(self.H.to_plain(self.H.inside(x, values[0])) - e, root, float(gap))
 
-    def _exchange(self, e: Array, to_step: Array, free: Array, slack: float) -> Generator[None, None, tuple[Array, Array]]:
+    def _exchange(
+        self, e: Array, to_step: Array, free: Array, slack: float
+    ) -> Generator[None, None, tuple[Array, Array]]:
         """The step and the cuts' multipliers, once no vector of the subspace gives a cut that the step breaks."""
         flat, size = self.images.reshape(len(e), -1), self.basis.shape[1]
         unconstrained = e + free @ to_step

@@ -8,7 +8,7 @@ from mklopt.base.arrays import Array
 from mklopt.formulations.signed import LanckrietSDP, SignedPoint
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.signed.cuts import Cuts, ModelStep
-from mklopt.solvers.signed.saddle import Saddle, shortened, svm_tolerance
+from mklopt.solvers.signed.saddle import Saddle, is_spent, shortened, svm_tolerance
 
 
 class Descent:
@@ -33,7 +33,7 @@ class Descent:
         estimate = self.saddle.sample_gap(here) + model.gap / self._unit
         yield self.saddle.candidate_at(here, model.root, estimate)
         self.gap = min(self.gap, estimate)
-        self.failures += estimate < max(self.run.tol / 30, 1e-15)
+        self.failures += is_spent(estimate, self.run)
         return model
 
     def search(self, model: ModelStep, allowance: float = 0.0) -> float:

@@ -31,6 +31,11 @@ def svm_tolerance(gap: float, run: Run) -> float:
     return max(min(gap, 0.01) * gap / 10, run.tol / 1000)
 
 
+def is_spent(estimate: float, run: Run) -> bool:
+    """Whether the method's own gap is so small that only rounding can be what keeps the certificate from agreeing."""
+    return estimate < max(run.tol / 30, 1e-11)
+
+
 def shortened(length: float, slope: float, rise: float) -> float:
     """The next length to try: the minimum of the parabola with this slope at 0 and this rise at `length`."""
     return length * float(np.clip(-slope * length / (2 * (rise - slope * length) or 1e-300), 0.1, 0.5))
