@@ -10,6 +10,7 @@ import pandas as pd
 
 from benchmarks.harness import data_file, show, timed
 
+KERNELS = [f"Gaussian({0.01 * 1.5**k:.3g})" for k in range(18)]
 STUDY = """
 out = "{out}"
 seeds = {seeds}
@@ -19,7 +20,8 @@ formulation = "skm"
 solvers = ["interior-point"]
 loss = "epsilon_insensitive"
 C = 100
-test_size = 0.1
+test_size = 0.02
+kernels = {kernels}
 """
 
 
@@ -30,22 +32,29 @@ def command(*arguments: str | Path) -> None:
 def study(folder: Path, jobs: int, runs: int) -> tuple[float, float]:
     """The seconds of the whole command, from its start to its report, and the sum of those that its runs took to fit."""
     file, out = folder / "study.toml", f"{runs} runs on {jobs}"
-    file.write_text(STUDY.format(out=out, seeds=list(range(runs)), data=data_file("airfoil.csv").as_posix()))
+    file.write_text(
+        STUDY.format(out=out, seeds=list(range(runs)), kernels=KERNELS, data=data_file("airfoil.csv").as_posix())
+    )
     began = perf_counter()
     command("study", file, "--jobs", str(jobs))
     return perf_counter() - began, pd.read_csv(folder / out / "results.csv")["fit_time"].sum()
 
 
-def overhead(runs: int = 60) -> None:
+def overhead(runs: int = 14) -> None:
+    """A study of one run for each job shows the fixed cost, of starting up and of the report. The rest is per run."""
+    rows = []
     with TemporaryDirectory() as folder:
-        study(Path(folder), 1, 1)  # compiles
-        times = {jobs: study(Path(folder), jobs, runs) for jobs in (1, 2)}
-    rows = [
-        {"jobs": jobs, "runs": runs, "a run (s)": fits / runs, "whole command (s)": wall}
-        | {"overhead": f"{wall * jobs / fits - 1:.1%}", "speed-up": times[1][0] / wall}
-        for jobs, (wall, fits) in times.items()
-    ]
-    show("A study of SKM regression on airfoil", rows)
+        for jobs in (1, 2):
+            (short, short_fits), (wall, fits) = (study(Path(folder), jobs, count) for count in (jobs, runs))
+            each, fit = (wall - short) / (runs - jobs), (fits - short_fits) / (runs - jobs)
+            rows.append({"jobs": jobs, "a fit (s)": fit, "fixed cost (s)": short - short_fits / jobs})
+            rows[-1] |= {"a further run (s)": each, "its overhead": f"{each * jobs / fit - 1:.1%}"}
+            rows[-1] |= {f"{runs} runs in all (s)": wall, "overhead in all": f"{wall * jobs / fits - 1:.1%}"}
+    one, two = rows
+    rows.append(
+        {"jobs": "ratio"} | {key: one[key] / two[key] for key in ("a further run (s)", f"{runs} runs in all (s)")}
+    )
+    show("Studies of SKM regression on airfoil", rows)
 
 
 def waiting() -> None:

@@ -131,7 +131,7 @@ class Comparison(tables.Tabular):
 
     def save(self, folder: tables.File, title: str = "Comparison of solvers") -> Path:
         """Write report.html, table.csv, traces.csv and convergence.png into `folder`, and return it."""
-        from mklopt.plots.style import detached_axes
+        from mklopt.plots.style import detached_axes, plain
         from mklopt.report import comparison_report
 
         folder = Path(folder)
@@ -140,6 +140,8 @@ class Comparison(tables.Tabular):
         tables.write(tables.to_csv(self.traces), folder / "traces.csv")
         figure, ax = detached_axes()
         self.plot(ax)
+        if self.entries[0].problem is None:
+            ax.set_title(plain(self.entries[0].result.problem), fontsize=10, loc="left")
         figure.savefig(folder / "convergence.png", dpi=160)
         tables.write(comparison_report(self.entries, self, title), folder / "report.html")
         return folder

@@ -18,7 +18,16 @@ from mklopt.summary import count_kept, weights_of
 
 COMPARE_SECONDS = 30.0
 DEMO_FOLDER = Path("mklopt-demo")
-DEMO_SOLVERS = ("interior-point", "active-set", "first-order", "newton", "smo", "block-coordinate", "admm")
+DEMO_SOLVERS = (
+    "interior-point",
+    "active-set",
+    "first-order",
+    "newton",
+    "reduced-gradient",
+    "silp",
+    "block-coordinate",
+    "admm",
+)
 OUTPUTS = ("report.html", "table.csv", "traces.csv", "convergence.png", "weights.csv", "edges.csv", "unlabelled.csv")
 SHOWN = 10  # weights or edges in the terminal
 
