@@ -28,7 +28,7 @@ _HOMES = {
     "solve": "driver",
     "study": "studies",
 }
-_SUBPACKAGES = ("datasets", "files", "formulations", "kernels", "plots", "solvers", "testing")
+_SUBPACKAGES = ("datasets", "estimators", "files", "formulations", "kernels", "plots", "solvers", "testing")
 
 __all__ = [*_HOMES]
 

@@ -134,7 +134,7 @@ class Recipe:
             raise ValueError(f"{data.name} holds precomputed kernels, so kernel functions can't be given too")
 
     def _covariance(self, data: Data) -> Any:
-        X = pd.DataFrame(data.X.toarray() if is_sparse(data.X) else data.X, columns=data.columns)
+        X = data.frame()
         S = X.to_numpy() if data.is_matrix else correlations(X, self.correlation)
         return pd.DataFrame(S, X.columns, X.columns, copy=False)
 

@@ -10,6 +10,7 @@ import pytest
 import mklopt
 from mklopt.cli import main
 from mklopt.datasets import make_kernel_classification
+from mklopt.estimators import SparsePrecisionCV
 from mklopt.formulations import SKM, LanckrietQCQP, LpMKL, SparseInverseCovariance, by_name
 from mklopt.kernels import KernelBank, default_kernels
 
@@ -75,6 +76,30 @@ def test_a_network_from_samples_in_either_orientation_or_from_a_matrix(run):
     assert "'=a" in edges["source"].tolist()
 
 
+@pytest.mark.parametrize("criterion", ["ebic", "cv"])
+def test_a_chosen_penalty_finds_the_one_edge(run, criterion):
+    samples = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 4)), columns=list("abcd"))
+    (samples := samples.assign(d=np.exp(samples["a"] + samples["d"] / 4))).to_csv("samples.csv")
+    command = f"solve samples.csv --formulation sparse-inverse-covariance --penalty {criterion}"
+    chosen = SparsePrecisionCV(criterion=criterion).fit(samples)
+    assert f"--penalty {chosen.penalty_:.6g}" in run(command).out
+    run(f"{command} --correlation rank --out out")
+    assert pd.read_csv("out/edges.csv").query("abs(partial_correlation) > 0.3").iloc[:, :2].to_numpy().tolist() == [
+        ["a", "d"]
+    ]
+
+
+@pytest.mark.parametrize("name", by_name())
+def test_every_formulation_is_solved_and_saved(run, name):
+    TABLE[:40].assign(label=CODES[:40]).to_csv("train.csv")
+    if name in ("sparse-inverse-covariance", "sparse-pca"):
+        assert "predicts nothing" in run(f"fit train.csv --formulation {name} --out model", 2).err
+        return
+    run(f"fit train.csv --formulation {name} --tol 1e-3 --out model")
+    predicted = pd.read_csv(io.StringIO(run("predict model train.csv").out))["prediction"]
+    assert np.mean((predicted > 0.5) == CODES[:40]) > 0.8
+
+
 def test_predict_matches_columns_by_name_and_scales_as_in_training(run):
     run("fit train.csv --out model")
     TABLE[40:].iloc[:, ::-1].assign(remark="new").to_csv("new.csv")
@@ -125,6 +150,7 @@ def test_precomputed_kernels_are_aligned_by_id(run):
         ("solve train.csv --drop label", "continuous"),
         ("compare train.csv --solvers clarabell", "Did you mean 'clarabel'"),
         ("solve train.csv --formulation sparse-pca --normalize trace", "--normalize has no meaning"),
+        ("solve train.csv --formulation lasso --penalty ebic", "Give a number"),
         ("solve --kernel train.csv", "NAME=FILE"),
         ("fit train.csv --out train.csv", "would be overwritten"),
         ("predict train.csv train.csv", "not a file that mklopt saved"),

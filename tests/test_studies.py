@@ -67,11 +67,13 @@ def test_scores_and_choices_are_those_of_scikit_learn_on_the_training_rows(folde
         {PROBLEM}kernels = ["Gaussian(gamma=0.2)"]\nnormalize = "none"\nC = [0.01, 3]\nselect = "cv"\nfolds = 3
         {PROBLEM}kernels = [{{type = "gaussian", gamma = 0.2}}]\nnormalize = "none"\ntest_data = "test.csv"\nname = "whole"
         [[problems]]\ndata = "data.csv"\nestimator = "sklearn.svm:SVC"\ngamma = 0.2\nC = [0.01, 3]
+        [[problems]]\ndata = "data.csv"\nestimator = "MKLClassifier"\nformulation = "skm"\nC = 3
+        kernels = ["Gaussian(0.2)"]\nnormalize = "none"\ntol = 1e-8
         [[problems]]\nkernel = {{linear = "kernel.csv"}}\nlabels = "labels.csv"\nformulation = "skm"
     """
     study = mklopt.study(toml(folder, settings))
     table = pd.read_csv(folder / "out/results.csv").set_index(["data", "formulation", "seed"]).sort_index()
-    assert len(table) == 10 and (table["peak_memory_mb"] > 20).all()
+    assert len(table) == 12 and (table["peak_memory_mb"] > 20).all()
     pipeline = make_pipeline(StandardScaler(), SVC(gamma=0.2, tol=1e-8))
     for seed in (0, 1):
         train, test = train_test_split(np.arange(80), test_size=0.3, stratify=Y, random_state=seed)
@@ -84,7 +86,7 @@ def test_scores_and_choices_are_those_of_scikit_learn_on_the_training_rows(folde
             balanced,
             roc_auc_score(Y[test], search.decision_function(X[test])),
         ]
-        for name in ("svm", "SVC"):
+        for name in ("svm", "SVC", "MKLClassifier"):
             row = table.loc[[("data.csv", name, seed)]].iloc[-1]
             assert row[["C", "test_accuracy", "balanced_accuracy", "auc"]].tolist() == pytest.approx(expected)
         assert table.loc[[("data.csv", "svm", seed)], "cv_score"].item() == pytest.approx(search.best_score_)

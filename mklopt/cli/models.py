@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from mklopt import storage, tables
-from mklopt.cli.problems import data_of, protect, recipe_of, source_of, tell
+from mklopt.cli.problems import data_of, pose, protect, recipe_of, source_of, tell
 from mklopt.cli.solving import run_each, show
 from mklopt.recipe import Preparation, Scaling
 from mklopt.result import Result
@@ -33,8 +33,7 @@ def fit(options: Namespace) -> int:
         raise ValueError("fit needs a file of training data, or files of kernels")
     data = data_of(options, recipe)
     protect(source_of(options).files, [options.out])
-    problem, preparation = recipe.pose(data)
-    tell(options, tables.printable(problem))
+    problem, preparation = pose(options, recipe, data)
     solved = run_each(problem, options)
     if status := show(solved, options):
         tell(options, "\nNo model was saved, since the solver didn't finish. A larger --tol accepts a rougher answer.")

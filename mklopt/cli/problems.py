@@ -3,12 +3,15 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from mklopt.cli.options import PARAMETERS
 from mklopt.files import Data, Source
-from mklopt.recipe import Recipe, formulation_named, parse_kernels
+from mklopt.formulations.covariance import SparseInverseCovariance
+from mklopt.formulations.problem import Problem
+from mklopt.recipe import Preparation, Recipe, formulation_named, parse_kernels
 from mklopt.tables import printable
 
 
@@ -46,6 +49,16 @@ def data_of(options: Namespace, recipe: Recipe) -> Data:
     return data
 
 
+def pose(options: Namespace, recipe: Recipe, data: Data) -> tuple[Problem, Preparation]:
+    if isinstance(options.penalty, str):
+        penalty = _chosen_penalty(options, recipe, data)
+        tell(options, f"Chosen by {options.penalty.upper()}: --penalty {penalty:.6g}")
+        recipe = replace(recipe, parameters={**recipe.parameters, "penalty": penalty})
+    problem, preparation = recipe.pose(data)
+    tell(options, printable(problem))
+    return problem, preparation
+
+
 def limits_of(options: Namespace) -> dict[str, Any]:
     return {"tol": options.tol, "max_time": options.max_time, "max_iterations": options.max_iterations}
 
@@ -60,6 +73,20 @@ def protect(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
 def tell(options: Namespace, text: str) -> None:
     """For people. With --json it goes to standard error."""
     print(text, file=sys.stderr if options.json else sys.stdout, flush=True)
+
+
+def _chosen_penalty(options: Namespace, recipe: Recipe, data: Data) -> float:
+    from scipy.stats import norm, rankdata
+
+    from mklopt.estimators.precision import SparsePrecisionCV
+
+    if recipe.formulation is not SparseInverseCovariance or data.is_matrix or data.kernels:
+        raise ValueError(f"--penalty {options.penalty} needs sparse-inverse-covariance and samples. Give a number.")
+    X = data.frame()
+    if options.correlation == "rank":
+        X = X.apply(lambda column: norm.ppf(rankdata(column) / (len(X) + 1)))  # normal scores
+    settings = {"penalize_diagonal": bool(options.penalize_diagonal), "tol": options.tol, "max_time": options.max_time}
+    return SparsePrecisionCV(criterion=options.penalty, **settings).fit(X).penalty_
 
 
 def _breast_cancer(labelled: bool) -> Data:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mklopt import comparison, tables
 from mklopt.cli import INTERRUPTED
-from mklopt.cli.problems import data_of, limits_of, protect, recipe_of, source_of, tell
+from mklopt.cli.problems import data_of, limits_of, pose, protect, recipe_of, source_of, tell
 from mklopt.comparison import Comparison, labelled, ready_driver
 from mklopt.entry import Entry
 from mklopt.formulations.problem import Problem
@@ -79,11 +79,8 @@ def _posed(options: Namespace) -> tuple[Problem, Preparation]:
     data = data_of(options, recipe)
     if options.out is not None:
         protect(source_of(options).files, [options.out / name for name in OUTPUTS])
-    problem, preparation = recipe.pose(data)
-    if options.out is not None:
         options.out.mkdir(parents=True, exist_ok=True)  # a folder that can't be made is an error before the solve
-    tell(options, tables.printable(problem))
-    return problem, preparation
+    return pose(options, recipe, data)
 
 
 def _finish(compared: Comparison, preparation: Preparation, options: Namespace) -> int:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 
 from mklopt.base.arrays import Array, Indices, is_sparse, listed, positions
 
@@ -67,6 +68,10 @@ class Data:
         if X.shape[1] != width:
             raise ValueError(f"{self.name} has {X.shape[1]} columns of features, but the training data had {width}")
         return X
+
+    def frame(self) -> pd.DataFrame:
+        """X as a dense table."""
+        return pd.DataFrame(self.X.toarray() if is_sparse(self.X) else self.X, columns=self.columns)
 
     def summary(self) -> str:
         """What was read, so that a misreading shows."""

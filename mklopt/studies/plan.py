@@ -44,7 +44,7 @@ def tasks_of(settings: Mapping[str, Any], folder: Path) -> list[Task]:
 def _tasks(entry: Mapping[str, Any], own: Mapping[str, Any], inputs: Inputs) -> Iterator[Task]:
     """`entry` is the problem's `own` keys over those of the top level."""
     limits = checked_limits(entry["tol"], entry["max_time"], entry["max_iterations"])
-    if ("formulation" in entry) == ("estimator" in entry):
+    if "formulation" not in entry and "estimator" not in entry:
         raise ValueError('give either a formulation, such as formulation = "skm", or an estimator')
     label, by_solver = _estimating(entry, own) if "estimator" in entry else _solving(entry, limits)
     for solver, choices in by_solver.items():
@@ -108,12 +108,13 @@ def _estimating(entry: Mapping[str, Any], own: Mapping[str, Any]) -> tuple[str, 
     if not (isinstance(estimator, BaseEstimator) and hasattr(estimator, "predict")):
         raise ValueError(f"estimator must be a scikit-learn classifier or regressor, not {given!r}")
     parameters = estimator.get_params()
-    # Kernels are the study's, so that rows compare. Another estimator's `tol` means something else than ours.
-    shared = {"kernels": _kernels(entry["kernels"]), "normalize": entry["normalize"]}
-    shared |= {key: own[key] for key in ("tol", "max_time") if key in own}
-    given_too = (key for key in shared if key in parameters and key not in entry.get("settings", {}))
+    # What the study settles for all applies where the estimator leaves it open. Its `tol` may mean something else.
+    shared = {"kernels": _kernels(entry["kernels"]), "normalize": entry["normalize"], "max_time": entry["max_time"]}
+    chosen = {key: value for key, value in shared.items() if value and parameters.get(key, 0) in (None, "auto")}
+    chosen |= {key: shared.get(key, own[key]) for key in (*shared, "tol", "formulation") if key in own}
+    check_names(chosen.keys() - {"max_time"}, parameters, f"{_name(given)} has no parameter")
     estimator = clone(estimator).set_params(
-        **{key: None if shared[key] == "none" else shared[key] for key in given_too if shared[key] is not None}
+        **{key: None if value == "none" else value for key, value in chosen.items() if key in parameters}
     )
     grid = _grid(entry, parameters)
     return _name(given), {"": [(values, Estimating(clone(estimator).set_params(**values))) for values in grid]}
