@@ -96,6 +96,8 @@ REFUSED = [
     (text().replace("4,yes", "4,"), "row 4, column 'label': the value is missing"),
     (text().replace("4,yes", "4,Yes") + "1,1,yes\n", "row 4, column 'label': 'Yes' is 'yes' in other rows"),
     (text().replace("4,yes", "4,yes,9"), "row 4 has a value in column 4"),
+    (text(ROWS + ROWS[1:] * 5) + "1,1,oops\n", "row 26, column 'label': 'oops' stands in this row alone"),
+    ("a,y\n1,1\n2,0\n3,x\n4,1\n", "row 4, column 'y': 'x' is not a finite number"),
     (text().replace("b c", "a"), "repeats the names 'a'"),
     (text().replace("b c", ""), "column 2, which has no name"),
     ("a\tb\ty\n1,200\t3\tu\n2,500\t4\tv\n", "may mark decimals or thousands"),
@@ -154,6 +156,8 @@ def test_kernels_and_labels_are_aligned_by_id(tmp_path, ids, corner):
     assert (data.ids, data.y.tolist()) == ([str(ids[i]) for i in order], ["v", "v", "u"])
     assert data.kernels["a"].tolist() == (data.kernels["b"] / 2).tolist() == K.iloc[order, order].to_numpy().tolist()
     labels.iloc[::-1].to_csv(tmp_path / "y.csv", header=False)
+    assert source.read().y.tolist() == ["v", "v", "u"]
+    labels.rename_axis("protein").reset_index().iloc[:, ::-1].to_csv(tmp_path / "y.csv", index=False)
     assert source.read().y.tolist() == ["v", "v", "u"]
     K.iloc[:3, :3].to_csv(tmp_path / "b.tsv")
     with pytest.raises(ValueError, match=f"b.tsv lacks the ids '{ids[3]}'"):

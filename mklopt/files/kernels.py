@@ -38,7 +38,7 @@ def read_kernels(files: Mapping[str, Path], training: Ids = None) -> Data:
 
 def with_labels(data: Data, path: Path, target: str | None) -> Data:
     """`data` with the labels of a file. Kernels' rows that it has no label for move to the end."""
-    y, ids, column = _read_labels(path, target, by_id=data.ids is not None)
+    y, ids, column = _read_labels(path, target, set(data.ids or ()))
     data = replace(data, y=None, target=column)
     if data.ids is None or ids is None:
         if data.ids is not None or len(y) != len(data):
@@ -58,19 +58,19 @@ def _read_matrix(path: Path, training: Ids) -> tuple[Array, Ids, Ids]:
     table = parse_table(path.name, read_text(path), by_id=True)
     rows, width = table.cells.shape
     if table.ids is None and (table.cells.columns[0] not in training if training else width == rows + 1):
-        table = table.with_ids() if table.has_header or not training else table
+        table = table.with_ids(table.cells.columns[0]) if table.has_header or not training else table
     values, columns = table.numbers(list(table.cells)), as_ids(table.cells) if table.has_header else None
     if training or values.shape[0] != values.shape[1]:
         return values, table.ids, columns
     return values, table.ids or columns, columns or table.ids
 
 
-def _read_labels(path: Path, target: str | None, *, by_id: bool) -> tuple[Any, Ids, str | None]:
+def _read_labels(path: Path, target: str | None, known: set[str]) -> tuple[Any, Ids, str | None]:
     if is_numpy(path):
         return np.array(_only_array(path)).ravel(), None, None
     table = parse_table(path.name, read_text(path), TARGET_NAMES)
-    if table.ids is None and table.cells.shape[1] > 1 and by_id:
-        table = table.with_ids()
+    if table.ids is None and table.cells.shape[1] > 1 and known:
+        table = table.with_ids(max(table.cells, key=lambda name: len(known.intersection(as_ids(table.cells[name])))))
     if (column := target_of(table, target)) is None and table.cells.shape[1] > 1:
         raise ValueError(f"{path.name} has the columns {listed(table.cells)}: say which is the target")
     column = column or table.cells.columns[0]

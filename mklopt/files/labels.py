@@ -16,7 +16,7 @@ def read_labels(table: Table, column: str) -> Any:
     if gaps := [row for row, cell in enumerate(cells) if is_missing(cell)]:
         raise table.error(gaps[0], column, "", "Fill it in, or remove the row.")
     numbers = pd.to_numeric(cells.astype(str), errors="coerce")
-    if numbers.notna().mean() > 0.9:
+    if numbers.isna().sum() <= max(len(cells) > 2, len(cells) / 10):
         return whole_if_possible(table.numbers([column])[:, 0])
     labels = [tidy(cell) for cell in cells]
     counts = Counter(labels)
@@ -26,6 +26,10 @@ def read_labels(table: Table, column: str) -> Any:
         # Labels such as AA, Aa and aa are classes of their own; a slip is rare.
         if label != usual and count <= max(1, counts[usual] / 10):
             raise table.error(labels.index(label), column, f"is {usual!r} in other rows", "Spell each class one way.")
+    *others, (rarest, count) = counts.most_common()
+    if count == 1 and len(others) > 1 and others[-1][1] >= 10:
+        fault = "stands in this row alone, among classes of ten rows or more"
+        raise table.error(labels.index(rarest), column, fault, "Correct it, or remove the row.")
     return np.array(labels)
 
 

@@ -44,9 +44,9 @@ class Table:
         hint = "" if self.has_header else " It has no header, so its columns go by number."
         raise ValueError(f"{self.name} has no column {wanted!r}, only {listed(self.cells)}.{hint}")
 
-    def with_ids(self) -> "Table":
-        """The same table, with its first column taken for the ids."""
-        return replace(self, cells=self.cells.iloc[:, 1:], ids=as_ids(self.cells.iloc[:, 0]))
+    def with_ids(self, column: str) -> "Table":
+        """The same table, with that column taken for the ids."""
+        return replace(self, cells=self.cells.drop(columns=column), ids=as_ids(self.cells[column]))
 
     def numbers(self, columns: list[str]) -> Array:
         block = self.cells[columns]
