@@ -14,12 +14,12 @@ def cholesky(matrix: Array, *, overwrite: bool = False) -> Array | None:
     return factor if info == 0 and np.isfinite(factor.diagonal().sum()) else None
 
 
-def ridged_cholesky(matrix: Array, diagonal: Array | float = 0.0) -> Array:
-    """The factor of a semidefinite `matrix` + diag(`diagonal`), with the least ridge that rounding makes necessary."""
-    entries = matrix.diagonal() + diagonal
+def ridged_cholesky(matrix: Array, diagonal: Array | float = 0.0, offset: float = 0.0) -> Array:
+    """The factor of a semidefinite `matrix` + diag(`diagonal`) + `offset`, with the least ridge that rounding needs."""
+    entries = matrix.diagonal() + diagonal + offset
     entries = np.where(entries > 0, entries, EPS * entries.max(initial=0) or 1.0)
     for ridge in (1e-15, 1e-13, 1e-11, 1e-8, 1e-4):
-        shifted = matrix.copy()
+        shifted = np.add(matrix, offset, order="C")
         np.fill_diagonal(shifted, entries * (1 + ridge))
         if (factor := cholesky(shifted, overwrite=True)) is not None:
             return factor

@@ -19,6 +19,7 @@ from mklopt.kernels.table import Table
 
 TILE = 2**16  # values in a tile: it stays in the second-level cache
 CALL = 8000  # nanoseconds that Python spends on a tile
+SERIES_MEMORY = 2**25  # bytes of budget from which a series has room for its table and tiles
 BATCH = 512  # kernels in one compiled call, which then takes milliseconds
 
 
@@ -58,7 +59,7 @@ class Computed(Source):
         self.parameters = np.array([kernel.parameter for kernel in kernels], float)
         self.leaders = [kernels[first] for first in np.unique(self.group_of, return_index=True)[1]]
         self.decays = np.array([kernel.decays for kernel in self.leaders])
-        self.table, self.unit_diagonal = table, unit_diagonal
+        self.table, self.unit_diagonal, self.memory = table, unit_diagonal, memory
         self.right = [Side.of(kernel, table, table, unit_diagonal) for kernel in self.leaders]
         self.new: Table | None = None
         self.left = dict(enumerate(self.right))  # for new rows, only the groups that have been asked for
@@ -71,14 +72,15 @@ class Computed(Source):
         other.new, other.left = new, {}
         return other
 
-    def diagonals(self, members: Indices) -> Array:
-        out = np.ones((len(members), self.table.values.shape[0]))
+    def diagonals(self, members: Indices) -> tuple[Array, Indices]:
         powers = np.flatnonzero(~self.decays[self.group_of[members]])
-        if len(powers):
-            out[powers] = self._self_measures[self.group_of[members[powers]]]
-            for degree in np.unique(degrees := self.parameters[members[powers]]):
-                out[powers[degrees == degree]] = prod([out[powers[degrees == degree]]] * int(degree))
-        return out
+        table, lines = np.ones((1 + len(powers), self.table.values.shape[0])), np.zeros(len(members), np.intp)
+        lines[powers] = 1 + np.arange(len(powers))
+        degrees = self.parameters[members[powers]]
+        for degree in np.unique(degrees):
+            same = powers[degrees == degree]
+            table[lines[same]] = prod([self._self_measures[self.group_of[members[same]]]] * int(degree))
+        return table, lines
 
     @cached_property
     def _self_measures(self) -> Array:
@@ -93,7 +95,11 @@ class Computed(Source):
     def cost(self, members: Indices, pairs: float) -> float:
         groups, counts = np.unique(self.group_of[members], return_counts=True)
         measures = sum(self.leaders[group].cost(self.right[group].features) for group in groups.tolist())
-        return measures + len(groups) * CALL / min(pairs, self.tile) + 0.3 * counts.sum()
+        return (
+            measures
+            + len(groups) * CALL / min(pairs, self.tile)
+            + 0.3 * np.minimum(counts, 8 if pairs > 1e5 else counts).sum()
+        )
 
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
         mixture = self._mixture(members, weights, rows, cols)
@@ -135,7 +141,9 @@ class Computed(Source):
 
     def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
         batches = self._batches(members, len(rows), len(cols) // coef.shape[1])
-        down, across = self._tiling(rows, cols)
+        down, across = self._tiling(
+            rows, cols, wide=any(isinstance(batch.profiles, series.Series) for batch in batches)
+        )
         out = np.zeros((len(members), len(rows), coef.shape[1]))
 
         def fill(task: tuple[slice, slice]) -> None:
@@ -167,9 +175,11 @@ class Computed(Source):
             share_out(left_of_diagonal, _tasks(blocks[::-1], batches), len(members) * len(cols) ** 2 / 2), axis=0
         )
 
-    def _tiling(self, rows: Indices, cols: Indices) -> tuple[list[slice], list[slice]]:
-        across = spans(len(cols), max(isqrt(self.tile), min(self.tile // len(rows), 2048)))
-        return spans(len(rows), self.tile // -(-len(cols) // len(across))), across
+    def _tiling(self, rows: Indices, cols: Indices, wide: bool = False) -> tuple[list[slice], list[slice]]:
+        """A series has a cost for each row of a tile, so it wants `wide` ones."""
+        tile = self.tile * (4 if wide else 1)
+        across = spans(len(cols), max(isqrt(tile), min(tile // (1 if wide else len(rows)), 2048)))
+        return spans(len(rows), tile // -(-len(cols) // len(across))), across
 
     def _measure(self, group: int, rows: Indices, cols: Indices) -> Array:
         if self.new is not None and group not in self.left:
@@ -184,11 +194,11 @@ class Computed(Source):
         order = np.argsort(self.group_of[members], kind="stable")
         groups, parameters = self.group_of[members[order]], self.parameters[members[order]]
         cuts = np.flatnonzero((np.diff(groups, prepend=-1) != 0) | (np.arange(len(order)) % BATCH == 0)).tolist()
-        tabulate = len(members) <= 4 * BATCH and self.tile >= TILE and series.pays(rows, cols)
+        tabulate = self.memory >= SERIES_MEMORY and rows * cols * min(len(members), BATCH) > 3e5
         batches = []
         for start, stop, group in zip(cuts, [*cuts[1:], len(order)], groups[cuts].tolist(), strict=True):
             rates, decays = parameters[start:stop], self.leaders[group].decays
-            shared = tabulate and decays and series.suits(rates)
+            shared = tabulate and decays and series.pays(rates, rows, cols)
             batches.append(Batch(group, order[start:stop], series.Series(rates) if shared else Profiles(decays, rates)))
         return batches
 

@@ -27,8 +27,8 @@ class Factored(Source):
         other.left = new.values
         return other
 
-    def diagonals(self, members: Indices) -> Array:
-        return _dense(self.uses[members] @ (self.right * self.right).T)
+    def diagonals(self, members: Indices) -> tuple[Array, Indices]:
+        return _dense(self.uses[members] @ (self.right * self.right).T), np.arange(len(members))
 
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
         scales = self._column_weights(members, weights)

@@ -11,6 +11,7 @@ from mklopt.base.jit import compiled
 PRODUCT, SQUARED_DISTANCE, MANHATTAN, CHI_SQUARED, INTERSECTION = range(5)
 
 NARROW = 8  # up to this many columns, a plain loop beats a matrix product
+STRIP = 256  # sparse rows that are made dense at a time
 WIDE = 2048  # past this many columns, a dense copy of a block of sparse rows no longer fits the cache
 
 
@@ -55,7 +56,9 @@ def _inner_products(left: Features, rows: Indices, right: Features, cols: Indice
     if not left.sparse:
         np.matmul(A[rows], B[cols].T, out=out)
     elif A.shape[1] <= WIDE:
-        _sparse_products(A.indptr, A.indices, A.data, rows, B.indptr, B.indices, B.data, cols, A.shape[1], out)
+        first, second = (A.indptr, A.indices, A.data), (B.indptr, B.indices, B.data)
+        for start in range(0, len(cols), STRIP):
+            _sparse_products(*first, rows, *second, cols[start : start + STRIP], A.shape[1], out, start)
     else:
         (A[rows] @ B[cols].T).toarray(out=out)
 
@@ -91,19 +94,23 @@ def _sum_over_columns(kind: int, A: Array, rows: Indices, B: Array, cols: Indice
 def _sparse_products(
     starts: Indices, places: Indices, values: Array, rows: Indices,
     other_starts: Indices, other_places: Indices, other_values: Array, cols: Indices, width: int, out: Array,
+    start: int,
 ) -> None:  # fmt: skip
     block = np.zeros((width, len(cols)))
     for j in range(len(cols)):
         for entry in range(other_starts[cols[j]], other_starts[cols[j] + 1]):
             block[other_places[entry], j] = other_values[entry]
     for i in range(len(rows)):
-        total = out[i]
+        first, last = starts[rows[i]], starts[rows[i] + 1] - 1
+        total = out[i, start:]
         for j in range(len(cols)):
             total[j] = 0.0
-        for entry in range(starts[rows[i]], starts[rows[i] + 1]):
-            x, z = values[entry], block[places[entry]]
+        for entry in range(first, last + 1, 4):  # four entries at a time, which saves loads and stores of `out`
+            e1, e2, e3 = min(entry + 1, last), min(entry + 2, last), min(entry + 3, last)
+            x0, x1, x2, x3 = values[entry], values[e1] * (e1 > entry), values[e2] * (e2 > e1), values[e3] * (e3 > e2)
+            z0, z1, z2, z3 = block[places[entry]], block[places[e1]], block[places[e2]], block[places[e3]]
             for j in range(len(cols)):
-                total[j] += x * z[j]
+                total[j] += x0 * z0[j] + x1 * z1[j] + x2 * z2[j] + x3 * z3[j]
 
 
 @compiled

@@ -9,6 +9,7 @@ from mklopt.base.arrays import Array
 from mklopt.base.jit import compiled, compiled_in_order
 
 CHUNK = 1024  # values at a time: they stay in the first-level cache
+FLUSH = 300.0  # exp(-300) counts as 0, so that products of kernel values don't become slow subnormal numbers
 
 _TAYLOR = tuple(1 / factorial(power) for power in range(12, -1, -1))
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves the nearest integer in the lowest bits
@@ -49,7 +50,7 @@ def evaluate(t: Array, decays: bool, parameter: float, out: Array) -> None:
             for power in range(1, 13):
                 series = series * rest + _TAYLOR[power]
             two_to_whole = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
-            out[j] = series * two_to_whole if x > -700.0 else 0.0
+            out[j] = series * two_to_whole if x > -FLUSH else 0.0
     else:
         for j in range(len(t)):
             out[j] = t[j]

@@ -5,10 +5,16 @@ eight terms give every exp(-γt) to about 1e-15. A sum over pairs of rows then n
 mixture of kernels only each bin's eight coefficients, however many kernels there are.
 """
 
+from typing import Any
+
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 
 from mklopt.base.arrays import Array
 from mklopt.base.jit import compiled_in_order
+from mklopt.kernels.profiles import CHUNK, evaluate
 
 TERMS = 8
 _SHIFT = 52 - 5  # keeps the exponent and five bits of the mantissa
@@ -16,14 +22,10 @@ _FIRST = 1023 << 5  # the bin of 1.0
 _NEGLIGIBLE = 40.0  # exp(-40) is below the rounding of the diagonal
 
 
-def pays(rows: int, cols: int) -> bool:
-    """Whether a block is large enough to pay for the table, and for a set of moments for each row."""
-    return cols >= 96 and rows * cols >= 100_000
-
-
-def suits(rates: Array) -> bool:
-    """Whether there are enough widths for the series to beat one exp each, and few enough bins."""
-    return len(rates) >= 8 and rates.max() < 1e12 * rates.min()
+def pays(rates: Array, rows: int, cols: int) -> bool:
+    """Whether the series beats one exp for each kernel and pair. The constants are nanoseconds."""
+    saved = rows * cols * (0.33 * len(rates) - 2.2)
+    return cols >= 96 and saved > 1e5 + 1e3 * len(rates) and rates.max() < 1e12 * rates.min()
 
 
 class Series:
@@ -32,59 +34,100 @@ class Series:
     def __init__(self, rates: Array) -> None:
         self.scale = rates.max()
         self.limit = _NEGLIGIBLE * self.scale / rates.min()
-        bins = np.arange(_FIRST, _FIRST + _bin_count(self.limit))
-        centres = ((bins << _SHIFT) + (1 << (_SHIFT - 1))).view(np.float64) - 1
-        slopes = -rates / self.scale
-        taylor = np.cumprod(np.column_stack([np.ones(len(rates)), *(slopes / power for power in range(1, TERMS))]), 1)
-        self.table = (np.exp(np.outer(slopes, centres))[:, :, None] * taylor[:, None]).reshape(len(rates), -1)
+        bins = np.arange(_FIRST, (np.float64(self.limit + 1).view(np.int64) >> _SHIFT) + 1)
+        self.centres = ((bins << _SHIFT) + (1 << (_SHIFT - 1))).view(np.float64) - 1
+        self.slopes = -rates / self.scale
+        self.taylor = np.cumprod([np.ones(len(rates)), *(self.slopes / power for power in range(1, TERMS))], axis=0)
         self._mixed: tuple[Array, Array] | None = None
 
     def add_mixture(self, t: Array, weights: Array, out: Array) -> None:
         if self._mixed is None or self._mixed[0] is not weights:
-            self._mixed = weights, weights @ self.table
-        _add_series(t.ravel(), self.scale, self.limit, self._mixed[1], out.ravel())
+            self._mixed = weights, self._values(slice(None)) @ (self.taylor * weights).T
+        _add_series(t.ravel(), self.scale, self.limit, self._mixed[1].ravel(), out.ravel())
 
     def weighted_sums(self, t: Array, weights: Array) -> Array:
-        return self.products(t[None], weights[:, None])[:, 0, 0]
+        bins, moments = _moments(t[None], self.scale, self.limit, weights[None], len(self.centres))
+        return (moments.reshape(-1, TERMS).T @ self._values(bins) * self.taylor).sum(axis=0)
 
     def products(self, t: Array, coef: Array) -> Array:
-        used = TERMS * _bin_count(min(t.max() * self.scale, self.limit))
-        moments = np.zeros((len(t), coef.shape[1], used))
-        _add_moments(t, self.scale, self.limit, np.ascontiguousarray(coef.T), moments)
-        return (self.table[:, :used] @ moments.reshape(-1, used).T).reshape(-1, len(t), coef.shape[1])
+        bins, moments = _moments(t, self.scale, self.limit, np.ascontiguousarray(coef.T), len(self.centres))
+        table = (self._values(bins)[:, None] * self.taylor).reshape(TERMS * len(bins), -1)
+        return (table.T @ moments.reshape(-1, len(table)).T).reshape(-1, len(t), coef.shape[1])
 
-
-def _bin_count(largest: float) -> int:
-    return int(np.float64(largest + 1).view(np.int64) >> _SHIFT) - _FIRST + 2  # one spare, for rounding
+    def _values(self, bins: Any) -> Array:
+        """(bins, kernels) each kernel at the centres of some bins."""
+        exponents = np.outer(self.centres[bins], self.slopes)
+        evaluate(exponents.ravel(), True, -1.0, (values := np.empty_like(exponents)).ravel())
+        return values
 
 
 @compiled_in_order
-def _locate(t: float, scale: float, limit: float) -> tuple[np.uint64, float]:
-    """Where the terms of t's bin start, and the offset from its centre."""
-    u = min(t * scale, limit)
-    bits = np.float64(u + 1.0).view(np.int64) >> _SHIFT
-    centre = np.int64((bits << _SHIFT) + (1 << (_SHIFT - 1))).view(np.float64) - 1.0
-    return np.uint64((bits - _FIRST) * TERMS), u - centre
+def _locate(t: Array, scale: float, limit: float, bins: Any, offsets: Array) -> None:
+    """The bin of each t, and its offset from that bin's centre."""
+    for j in range(len(t)):
+        u = min(t[j] * scale, limit)
+        bits = np.float64(u + 1.0).view(np.int64) >> _SHIFT
+        bins[j] = bits - _FIRST
+        offsets[j] = u - (np.int64((bits << _SHIFT) + (1 << (_SHIFT - 1))).view(np.float64) - 1.0)
 
 
 @compiled_in_order
 def _add_series(t: Array, scale: float, limit: float, terms: Array, out: Array) -> None:
-    for j in range(len(t)):
-        first, offset = _locate(t[j], scale, limit)
-        value = 0.0
-        for power in range(TERMS):
-            value = value * offset + terms[first + np.uint64(TERMS - 1 - power)]
-        out[j] += value
+    bins, offsets = np.empty(CHUNK, np.uint32), np.empty(CHUNK)
+    for start in range(0, len(t), CHUNK):
+        total = out[start : start + CHUNK]
+        _locate(t[start : start + CHUNK], scale, limit, bins, offsets)
+        for j in range(len(total)):
+            value = 0.0
+            for power in range(TERMS - 1, -1, -1):
+                value = value * offsets[j] + terms[np.uint64(TERMS * bins[j] + power)]
+            total[j] += value
 
 
 @compiled_in_order
-def _add_moments(t: Array, scale: float, limit: float, coef: Array, moments: Array) -> None:
-    for i in range(len(t)):
+def _moments(t: Array, scale: float, limit: float, coef: Array, count: int) -> tuple[Any, Array]:
+    """The bins that occur, and Σ_j coef_kj offset_ij^power in each, of shape (rows, outputs, bins · terms)."""
+    rows, cols = t.shape
+    bins, offsets = np.empty(t.size, np.uint32), np.empty(t.size)
+    _locate(t.ravel(), scale, limit, bins, offsets)
+    starts, used, size = np.zeros(count, np.uint64), np.empty(count, np.int64), 0
+    for found in bins:
+        starts[found] = 1
+    for candidate in range(count):
+        if starts[candidate]:
+            starts[candidate], used[size], size = TERMS * size, candidate, size + 1
+    spare = np.zeros(rows * len(coef) * TERMS * size + TERMS)
+    skip = (-np.int64(spare.ctypes.data) % 64) // 8  # so that each bin is one cache line
+    moments = spare[skip : skip + len(spare) - TERMS].reshape(rows, len(coef), TERMS * size)
+    for i in range(rows):
         for k in range(len(coef)):
-            row, weights, sums = t[i], coef[k], moments[i, k]
-            for j in range(len(row)):
-                first, offset = _locate(row[j], scale, limit)
-                term = weights[j]
-                for power in range(TERMS):
-                    sums[first + np.uint64(power)] += term
-                    term *= offset
+            row_bins, row_offsets, weights, sums = bins[i * cols :], offsets[i * cols :], coef[k], moments[i, k]
+            for j in range(cols):
+                _add_powers(sums, starts[row_bins[j]], weights[j], row_offsets[j])
+    return used[:size], moments
+
+
+@intrinsic
+def _add_powers(typing: Any, sums: Any, first: Any, weight: Any, offset: Any) -> Any:
+    """sums[first + p] += weight · offset^p for p < 8, as one vector operation, which Numba doesn't find by itself."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector, lanes = ir.VectorType(ir.DoubleType(), TERMS), ir.VectorType(ir.IntType(32), TERMS)
+        ones = ir.Constant(vector, [1.0] * TERMS)
+
+        def spread(value: Any, where: Any) -> Any:
+            """`value` in the chosen lanes, and 1 in the others."""
+            first_lane = builder.insert_element(ones, value, ir.IntType(32)(0))
+            return builder.shuffle_vector(
+                first_lane, ones, ir.Constant(lanes, [0 if lane else TERMS for lane in where])
+            )
+
+        terms, power = spread(arguments[2], [True] * TERMS), arguments[3]
+        for bit in (1, 2, 4):
+            terms = builder.fmul(terms, spread(power, [lane & bit for lane in range(TERMS)]))
+            power = builder.fmul(power, power)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), vector.as_pointer())
+        builder.store(builder.fadd(builder.load(address, align=8), terms), address, align=8)
+
+    return types.void(sums, first, weight, offset), emit

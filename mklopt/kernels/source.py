@@ -23,8 +23,8 @@ class Source(ABC):
     """
 
     @abstractmethod
-    def diagonals(self, members: Indices) -> Array:
-        """(members, training rows)"""
+    def diagonals(self, members: Indices) -> tuple[Array, Indices]:
+        """A table of diagonals, and the line of each member in it. Many kernels share one, such as all ones."""
 
     @abstractmethod
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:

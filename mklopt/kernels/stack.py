@@ -35,10 +35,13 @@ class KernelStack:
     def shape(self) -> tuple[int, int, int]:
         return len(self), len(self._rows), self.n
 
-    def combine(self, weights: Any, rows: Indices | None = None, cols: Indices | None = None) -> Array:
+    def combine(
+        self, weights: Any, rows: Indices | None = None, cols: Indices | None = None, out: Array | None = None
+    ) -> Array:
         """The block [rows, cols] of K_η = Σ η_m K_m; by default all of it."""
         rows, cols = _picked(self._rows, rows), _picked(self._cols, cols)
-        out = np.zeros((len(rows), len(cols)))
+        out = np.empty((len(rows), len(cols))) if out is None else out
+        out.fill(0.0)
         for source, members, active in self._weighted(weights) if out.size else ():
             source.add_combination(members, active, rows, cols, out)
         return out
@@ -83,14 +86,32 @@ class KernelStack:
     @cached_property
     def diagonals(self) -> Array:
         """(m, n)"""
-        out = np.empty((len(self), self.n))
-        for source, places, members in self._parts:
-            out[places] = source.diagonals(members)[:, self._cols]
-        return out * self.scales[:, None]
+        table, lines = self._diagonals
+        return table[lines] * self.scales[:, None]
+
+    def diagonal(self, weights: Array) -> Array:
+        """(n,) the diagonal of K_η."""
+        table, lines = self._diagonals
+        return np.bincount(lines, weights * self.scales, len(table)) @ table
+
+    def weighted_traces(self, factors: Array) -> Array:
+        """(m,) Σ_i factors_i K_m[i, i]"""
+        table, lines = self._diagonals
+        return (table @ factors)[lines] * self.scales
 
     @cached_property
     def traces(self) -> Array:
-        return self.diagonals.sum(axis=1)
+        return self.weighted_traces(np.ones(self.n))
+
+    @cached_property
+    def _diagonals(self) -> tuple[Array, Indices]:
+        tables: list[Array] = []
+        lines = np.empty(len(self), np.intp)
+        for source, places, members in self._parts:
+            table, own = source.diagonals(members)
+            lines[places] = sum(map(len, tables)) + own
+            tables.append(table[:, self._cols])
+        return np.concatenate(tables), lines
 
     @cached_property
     def centred_traces(self) -> Array:
@@ -118,7 +139,7 @@ class KernelStack:
 
     def _worth_storing(self) -> bool:
         size = 8 * len(self) * self.n**2
-        reading = len(self) * (0.3 if size < CACHE else 0.7)  # nanoseconds for a pair of rows
+        reading = len(self) * (0.3 if size < CACHE else 1.0)  # nanoseconds for a pair of rows
         return size <= self.memory and reading < sum(
             part.source.cost(part.members, self.n**2 / 2) for part in self._parts
         )

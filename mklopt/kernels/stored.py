@@ -27,8 +27,8 @@ class Stored(Source):
     def against(self, new: Any) -> Source:
         return Stored(new, symmetric=False) if self.function is None else self.function.against(new)
 
-    def diagonals(self, members: Indices) -> Array:
-        return np.diagonal(self.stack, axis1=1, axis2=2)[members]
+    def diagonals(self, members: Indices) -> tuple[Array, Indices]:
+        return np.diagonal(self.stack, axis1=1, axis2=2)[members], np.arange(len(members))
 
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
         if not self.symmetric:

@@ -64,7 +64,7 @@ class Run:
         return self.deadline - clock()
 
     def count(self, work: str, amount: float = 1) -> None:
-        self.counts[work] += amount  # type: ignore[assignment]
+        self.counts[work] += amount if isinstance(amount, int) else float(amount)  # type: ignore[assignment]
 
     def nested(self, **changes: Any) -> Run:
         """A run for a subproblem, with the same deadline, counts and notes."""

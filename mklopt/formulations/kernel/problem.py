@@ -89,7 +89,7 @@ class KernelProblem(Problem[KernelPoint]):
         primal, coef, bias = self.primal_bound(weights, a if coef is None else coef)
         q = self.kernels.quadratic_forms(a)
         ray = self._ray(a, q) if self.loss.is_hard and np.isinf(primal) else None
-        curvature = self.weight_set.support(q + EPS * self.kernels.diagonals @ np.square(a).sum(axis=1))
+        curvature = self.weight_set.support(q + EPS * self.kernels.weighted_traces(np.square(a).sum(axis=1)))
         scale = self.loss.best_dual_scale(a, curvature)
         a = np.clip(scale * a, self.loss.lower, self.loss.upper)
         dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
@@ -99,7 +99,7 @@ class KernelProblem(Problem[KernelPoint]):
     def primal_bound(self, weights: Array, coef: Array) -> tuple[float, Array, Array]:
         """For feasible weights, the objective at the best multiple of `coef` and the best bias, with those two."""
         g = self.kernels.apply(weights, coef)
-        diagonal = np.abs(weights) @ self.kernels.diagonals
+        diagonal = self.kernels.diagonal(np.abs(weights))
         norms = np.maximum((coef * g).sum(axis=0), 0.0) + EPS * diagonal @ coef**2
         noise = 4 * EPS * np.sqrt(diagonal.max()) * (np.sqrt(np.maximum(diagonal, 0)) @ np.abs(coef))
         scales = self.loss.best_scale(g, norms, noise)

@@ -8,7 +8,7 @@ from mklopt.base.memory import too_large
 from mklopt.formulations.kernel import KernelPoint, KernelProblem
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.wrapper import Alternating
-from mklopt.solvers.svm.blocks import Blocks, block_step, violators
+from mklopt.solvers.svm.blocks import Blocks, violators
 from mklopt.solvers.svm.estimate import estimate_gap
 
 REPORT = 256  # with smaller blocks, steps are reported this many rows at a time
@@ -38,16 +38,15 @@ class InterleavedSMO(Alternating):
         return None if self.uses_working_set(problem) else too_large(24 * len(problem.kernels) * problem.loss.b.size)
 
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        kernels, loss, blocks = problem.kernels, problem.loss, Blocks(problem.kernels, self.rows)
+        kernels, loss, blocks = problem.kernels, problem.loss, Blocks(problem.kernels, problem.loss, run, self.rows)
         weights, a = self.first_weights(problem, start), loss.signed(start.alpha)
         G = kernels.products(a)  # (m, n, outputs)
         f, unreported = np.tensordot(weights, G, 1), 0
         while True:
             rows, violation = violators(loss, a, f, blocks.size)
-            change = block_step(kernels, weights, loss, a, f, rows, violation / 20, run)
+            change = blocks.step(weights, a, f, rows, violation / 20)
             G += kernels.products(change)
             run.count("kernel_passes", np.count_nonzero(change.any(axis=1)) / len(a))
-            blocks.record(change, a)
             q, unreported = np.maximum(np.tensordot(G, a), 0.0), unreported + blocks.size
             if unreported < min(REPORT, len(a)):
                 yield None

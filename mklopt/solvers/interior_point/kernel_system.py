@@ -18,8 +18,7 @@ class SaddleSystem:
     def __init__(self, K: Array, D: Array, G: Array, E: Array, normal: Array) -> None:
         # A constant added to K moves only the bias, and makes K definite along 1.
         self.offset, self.E, self.normal = K.diagonal().mean(), E, normal
-        K += self.offset
-        self.factors = [ridged_cholesky(K, column) for column in D.T]
+        self.factors = [ridged_cholesky(K, column, self.offset) for column in D.T]
         self.ones = np.array([forward_solve(factor, np.ones(len(K))) for factor in self.factors])  # (outputs, n)
         self.lengths = np.square(self.ones).sum(axis=1)
         if not len(E):

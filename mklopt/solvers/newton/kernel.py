@@ -11,8 +11,7 @@ from mklopt.solvers.contract import Run, Steps
 from mklopt.solvers.kernel_method import KernelMethod
 from mklopt.solvers.svm import BoxQP, Evaluation, ValueFunction
 
-SMOOTHING = 0.02
-FADE = 0.1
+SMOOTHING = 0.002  # at the first step; see `Evaluation.recentred`
 
 
 @dataclass(frozen=True)
@@ -41,17 +40,19 @@ class KernelNewton(KernelMethod):
             yield here.candidate()
             gap = here.gap
             tol = (
-                min(tol, max(gap.kernels**2, gap.kernels / 1e4, run.tol / 100) / 10)
+                min(tol, max(min(gap.kernels, 0.01) * gap.kernels, run.tol / 10) / 2)
                 if gap.total > run.tol
                 else tol / 10
             )
             length = 1.0
-            if gap.kernels > gap.samples / 100:
+            if gap.kernels <= gap.samples / 100:
+                tol /= 10
+            else:
                 if here.function.smoothed is None:
                     here = here.recentred(smoothing, tol)
                 here, length = _line_search(here, _newton_step(here, ball, run), ball, tol)
             if here.gap.samples > here.gap.kernels / 3 and here.gap.total > run.tol / 2:
-                smoothing *= FADE if length == 1 else 1.0
+                smoothing *= 0.1 if length == 1 else 1.0
                 here = here.recentred(smoothing, tol)
             elif length < 0.3:
                 smoothing = min(1.0, 5 * smoothing)

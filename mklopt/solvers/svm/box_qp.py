@@ -52,8 +52,10 @@ class BoxQP:
         offset = float(diagonal[free].min(where=diagonal[free] > 0, initial=diagonal.max() or 1.0))
         room = min(n, 2 * size + 64)
         R = np.zeros((room, room))
-        block = self.K.take(free, 0).take(free, 1) + offset
-        R[:size, :size] = ridged_cholesky(block, self.box[2, free] + loops.RIDGE * block.diagonal()).T
+        block = self.K.take(free, 0).take(free, 1)
+        R[:size, :size] = ridged_cholesky(
+            block, self.box[2, free] + loops.RIDGE * (block.diagonal() + offset), offset
+        ).T
         budget = 4 + int(2 * work / (size * (n + 4 * size)))
         loops.pivot(self.K, self.box, self.epsilon, a, g, tol, budget, R, np.resize(free, room), size, offset)
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.linalg import forward_solve, ridged_cholesky
+from mklopt.base.memory import too_large
 from mklopt.formulations.kernel import KernelProblem, Loss
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.svm.blocks import largest_block, solve_in_blocks
@@ -92,8 +93,10 @@ class Evaluation:
         hessian = np.zeros((len(products), len(products)))
         for k in np.flatnonzero(free.any(axis=0)):
             own = rows[free[rows, k]]
+            if reason := too_large(16 * len(own) ** 2):
+                raise MemoryError(f"the Hessian on {len(own)} free support vectors is too large: {reason}. Use smo")
             block = stack.combine(self.weights, own, own) if self.K is None else self.K.take(own, 0).take(own, 1)
-            factor = ridged_cholesky(block + block.diagonal().mean(), loss.ridge[own, k])
+            factor = ridged_cholesky(block, loss.ridge[own, k], offset=block.diagonal().mean())
             ones = forward_solve(factor, np.ones(len(own)))
             whitened = forward_solve(factor, products[:, free[rows, k], k].T)
             whitened -= np.outer(ones, ones @ whitened / (ones @ ones))
