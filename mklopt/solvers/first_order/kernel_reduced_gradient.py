@@ -1,0 +1,61 @@
+"""SimpleMKL."""
+
+from collections.abc import Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from mklopt.formulations.kernel import KernelPoint, KernelProblem
+from mklopt.solvers.contract import Run, Steps
+from mklopt.solvers.simplex_method import SimplexMethod
+from mklopt.solvers.svm import Evaluation
+from mklopt.solvers.weight_steps import first_svm, line_search
+
+
+@dataclass(frozen=True)
+class ReducedGradient(SimplexMethod):
+    """Reduced gradient descent on M(η) over the simplex (Rakotomamonjy, Bach, Canu and Grandvalet, 2008, algorithm 1).
+
+    The largest weight η_μ takes up the slack of Σ η = 1. One gradient serves for a whole path: follow the direction D
+    until a weight reaches 0, drop that weight from D, and go on while M falls. Armijo's rule searches the last stretch.
+    """
+
+    name = "reduced-gradient"
+    title = "SimpleMKL"
+
+    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
+        tol = run.gap / 1000
+        here = yield from first_svm(problem, start, run, tol)
+        failures = 0
+        while failures < 4:
+            tol = min(tol, here.gap.kernels / 1000)
+            there = yield from _descend(here, tol)
+            if there is here:  # the gradient may be too rough
+                tol /= 100
+                here, failures = here.moved_to(here.weights, tol), failures + 1
+            else:
+                here, failures = there, 0
+            yield here.candidate()
+
+
+def _descend(here: Evaluation, tol: float) -> Generator[None, None, Evaluation]:
+    basic = int(here.weights.argmax())  # μ
+    kernels, D = here.function.problem.kernels, here.gradient[basic] - here.gradient
+    K_D, summed = np.zeros(()), np.zeros(len(D))  # Σ summed_m K_m: at a corner only two of its terms change
+    while True:
+        D[basic], D[(here.weights == 0) & (D < 0)] = 0.0, 0.0
+        D[basic] = -D.sum()
+        room = np.where(D < 0, -here.weights / D, np.inf)
+        if not 0 < (length := room.min()) < np.inf:
+            return here
+        weights = np.where(room <= length * (1 + 1e-12), 0.0, here.weights + length * D)
+        if here.K is None:
+            corner = here.moved_to(weights, tol)
+        else:
+            K_D, summed = K_D + kernels.combine(D - summed), D.copy()
+            K = here.K + length * K_D
+            corner = here.function._solve(weights, K, here.a, K @ here.a, tol)
+        if not corner.value < here.value:
+            return line_search(here, length * D, tol)[0] if here.gradient @ D < 0 else here
+        here = corner
+        yield None
