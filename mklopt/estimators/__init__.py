@@ -9,6 +9,7 @@ _HOMES = {
     "MKLRegressor": "machines",
     "MKLOneClass": "machines",
     "Precomputed": "precomputed",
+    "SparseComponents": "components",
     "SparsePrecision": "precision",
     "SparsePrecisionCV": "precision",
     "LocalizedMKLClassifier": "localized",

@@ -1,7 +1,7 @@
 """From the X of `fit` to a kernel bank, and from the X of `predict` to what that bank takes."""
 
 from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import validate_data
@@ -9,29 +9,37 @@ from sklearn.utils.validation import validate_data
 from mklopt.base.arrays import is_pandas, is_sparse
 from mklopt.estimators.precomputed import Precomputed, as_matrices, place_of
 from mklopt.estimators.scaling import ColumnScaling, is_chosen
-from mklopt.estimators.views import Entry, entries_of, on_views, views_of
+from mklopt.estimators.views import Entry, entries_of, is_wide, on_views, views_of
 from mklopt.kernels import KernelBank
 from mklopt.kernels.table import Table
 
-RAW, SCALED, LOOKED_UP = range(3)
+
+class Kind(NamedTuple):
+    """What the kernels of one bank have in common."""
+
+    looked_up: bool = False
+    standardised: bool = False
+    weighty: bool = False  # see `weighty_linear`
 
 
 class FromFeatures:
-    """Kernels on the rows of X. Neighbours in the list that read the same input share a bank, and the banks are joined."""
+    """Kernels on the rows of X. Neighbours in the list that are of one kind share a bank, and the banks are joined."""
 
-    def __init__(self, estimator: Any, X: Any, kernels: Any) -> None:
+    def __init__(self, estimator: Any, X: Any, kernels: Any, keep_tails: bool = False) -> None:
         entries = entries_of(kernels)
         self.id_columns = [k.ids for _, k in entries if isinstance(k, Precomputed) and k.ids is not None]
         values = self._values(estimator, X, reset=True)
         self.names = list(getattr(estimator, "feature_names_in_", ())) or None
-        views = views_of(estimator.views, Table(values, None, self.names))
-        id_places = [[place_of(X, column)] for column in self.id_columns]
-        self.views = {name: columns for name, columns in views.items() if columns not in id_places}
-        self.runs = [(kind, list(run)) for kind, run in groupby(entries, lambda entry: _kind(entry, estimator))]
-        self.scaling = ColumnScaling.learn(values) if any(kind == SCALED for kind, _ in self.runs) else None
-        self.rows = {kernel: kernel.rows_of(X) for _, kernel in entries if isinstance(kernel, Precomputed)}
+        table, id_places = Table(values, None, self.names), [[place_of(X, column)] for column in self.id_columns]
+        self.views = {name: cols for name, cols in views_of(estimator.views, table).items() if cols not in id_places}
         count = sum(1 if _comes_once(kernel) else len(self.views) for _, kernel in entries)
         self.normalize = estimator._normalisation(count)
+        automatic = self.normalize == "variance" and estimator.normalize == "auto"
+        wide = automatic and any(is_wide(columns, table) for columns in self.views.values())
+        self.runs = [(kind, list(run)) for kind, run in groupby(entries, lambda e: _kind(e[1], estimator, wide))]
+        standardised = any(kind.standardised for kind, _ in self.runs)
+        self.scaling = ColumnScaling.learn(values, keep_tails) if standardised else None
+        self.rows = {kernel: kernel.rows_of(X) for _, kernel in entries if isinstance(kernel, Precomputed)}
         banks = [self._bank(kind, run, X, values, estimator.memory) for kind, run in self.runs]
         self.bank = banks[0] if len(banks) == 1 else KernelBank.join(banks)
 
@@ -41,22 +49,24 @@ class FromFeatures:
         return inputs if len(inputs) > 1 else inputs[0]
 
     def _values(self, estimator: Any, X: Any, reset: bool) -> Any:
-        if (isinstance(X, dict) and not is_sparse(X)) or len(getattr(X, "shape", ())) == 3:
+        first = X[0] if isinstance(X, list | tuple) and X else None
+        if type(X) is dict or len(getattr(X, "shape", ())) == 3 or np.ndim(first) == 2:
             raise ValueError("X looks like a set of kernel matrices, not like features. Pass kernels='precomputed'.")
         for column in self.id_columns:
             X = _blanked(X, place_of(X, column))
         return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
 
-    def _input(self, kind: int, run: list[Any], X: Any, values: Any) -> Any:
-        if kind == LOOKED_UP:
+    def _input(self, kind: Kind, run: list[Any], X: Any, values: Any) -> Any:
+        if kind.looked_up:
             return [k.block(k.rows_of(X), self.rows[k], self.normalize == "diagonal") for _, k in run]
-        return self.scaling(values) if self.scaling and kind == SCALED else values
+        return self.scaling(values) if self.scaling and kind.standardised else values
 
-    def _bank(self, kind: int, run: list[Any], X: Any, values: Any, memory: float) -> KernelBank:
+    def _bank(self, kind: Kind, run: list[Entry], X: Any, values: Any, memory: float) -> KernelBank:
         data = self._input(kind, run, X, values)
-        if kind != LOOKED_UP:
-            return KernelBank(data, on_views(run, self.views, Table(data, None, self.names)), self.normalize, memory)
-        names = [label or kernel.name or "precomputed" for label, kernel in run]
+        if not kind.looked_up:
+            kernels = on_views(run, self.views, Table(data, None, self.names), kind.weighty)
+            return KernelBank(data, kernels, None if kind.weighty else self.normalize, memory)
+        names = [label or getattr(kernel, "name", None) or "precomputed" for label, kernel in run]
         names = [name if names.count(name) == 1 else f"{name} {m}" for m, name in enumerate(names)]
         normalize = None if self.normalize == "diagonal" else self.normalize
         return KernelBank.from_matrices(dict(zip(names, data, strict=True)), normalize, memory)
@@ -86,10 +96,11 @@ class FromMatrices:
         return as_matrices(X, (self.bank.n, len(self.bank)))
 
 
-def _kind(entry: Entry, estimator: Any) -> int:
-    if isinstance(entry[1], Precomputed):
-        return LOOKED_UP
-    return SCALED if is_chosen(estimator.standardize, isinstance(entry[1], str)) else RAW
+def _kind(kernel: Any, estimator: Any, wide: bool) -> Kind:
+    if isinstance(kernel, Precomputed):
+        return Kind(looked_up=True)
+    standardised = is_chosen(estimator.standardize, isinstance(kernel, str))
+    return Kind(standardised=standardised, weighty=wide and kernel == "linear")
 
 
 def _comes_once(kernel: Any) -> bool:

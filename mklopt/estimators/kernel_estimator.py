@@ -10,12 +10,13 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from mklopt import formulations
-from mklopt.base.arrays import Array, listed
+from mklopt.base.arrays import Array, as_positive, listed
 from mklopt.estimators.baselines import BASELINES, with_fixed_weights
 from mklopt.estimators.fitting import solved
 from mklopt.estimators.inputs import FromFeatures, FromMatrices
 from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.kernel.classes import SKM
+from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.kernels import KernelBank
 
 if TYPE_CHECKING:
@@ -54,6 +55,7 @@ class KernelEstimator(BaseEstimator):
 
     _default_kernels: ClassVar[Any] = None
     _common_scale: ClassVar[str] = "variance"
+    _keeps_tails: ClassVar[bool] = False
 
     def plot_weights(self, ax: Axes | None = None, *, most: int = 20) -> Axes:
         """A bar for each of the `most` largest weights."""
@@ -73,7 +75,7 @@ class KernelEstimator(BaseEstimator):
         vars(self).pop("result_", None)  # a fit that fails leaves no half of the last one
         if self._precomputed:
             return FromMatrices(self, X)
-        return FromFeatures(self, X, self._default_kernels if self.kernels is None else self.kernels)
+        return FromFeatures(self, X, self._default_kernels if self.kernels is None else self.kernels, self._keeps_tails)
 
     def _learn(self, inputs: FromFeatures | FromMatrices, y: Any, C: float, **options: Any) -> Self:
         if y is not None and len(y) != inputs.bank.n:
@@ -100,10 +102,15 @@ class KernelEstimator(BaseEstimator):
         if "kernels" in parameters and "loss" in parameters:  # a rule for the weights
             loss = SKM(bank, y, C, **options).loss
             return with_fixed_weights(bank, loss, pose(bank, loss))
-        if "loss" in options and not any(each.kind == each.VAR_KEYWORD for each in parameters.values()):
-            if options.pop("loss") != "squared_hinge":
-                raise ValueError(f"the formulation {self.formulation!r} is for the squared hinge loss only")
-        return pose(bank, y, C=C, **options, **({"p": self.p} if "p" in parameters else {}))
+        takes_loss = any(each.kind == each.VAR_KEYWORD or each.name == "loss" for each in parameters.values())
+        if not takes_loss and options.pop("loss", "squared_hinge") != "squared_hinge":
+            raise ValueError(f"the formulation {self.formulation!r} is for the squared hinge loss only")
+        if "p" not in parameters:
+            return pose(bank, y, C=C, **options)
+        if self.normalize == "auto":  # equal weights of norm 1 add up to more than 1, which acts as a larger C
+            ball = NormBall(self.p, np.ones(len(bank)))
+            C = as_positive(C, "C", allow_infinite=True) / ball.support(np.ones(len(bank)))
+        return pose(bank, y, C=C, p=self.p, **options)
 
     def _decide(self, X: Any) -> Array:
         check_is_fitted(self)

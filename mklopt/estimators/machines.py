@@ -119,6 +119,7 @@ class MKLOneClass(OutlierMixin, KernelEstimator):
 
     _default_kernels = LADDER[:5]
     _common_scale = "trace"  # the origin matters here, so centring would misjudge a kernel's size
+    _keeps_tails = True  # that is where outliers are
 
     def __init__(
         self,

@@ -1,19 +1,46 @@
 """Put raw columns on one scale, as learnt on the training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 
-from mklopt.base.arrays import Array
+from mklopt.base.arrays import Array, Indices
 
 MOSTLY_ZERO = 0.25  # the share of non-zeros below which a table is one of indicators, counts or word weights
+LESS_SKEWED = 0.5  # how much skewness a logarithm must remove to be taken
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """Logarithms of the non-negative columns that they make clearly less skewed.
+
+    Amounts and intensities are like that, and their few largest values would otherwise decide every distance. The map
+    is asinh(x / knee), which is a logarithm above the least positive training value and takes zero and less as well.
+    """
+
+    columns: Indices
+    knee: Array
+
+    @classmethod
+    def learn(cls, X: Array) -> Self:
+        skewness = _skewness(X)
+        columns = np.flatnonzero((skewness > LESS_SKEWED) & (X.min(axis=0) >= 0))
+        X = X[:, columns]
+        knee = X.min(axis=0, where=X > 1e-100 * X.max(axis=0), initial=np.inf)
+        helps = np.abs(_skewness(np.arcsinh(X / knee))) < skewness[columns] - LESS_SKEWED
+        return cls(columns[helps], knee[helps])
+
+    def __call__(self, X: Array) -> Array:
+        X = X.copy()
+        X[:, self.columns] = np.arcsinh(X[:, self.columns] / self.knee)
+        return X
 
 
 @dataclass(frozen=True, eq=False)
 class ColumnScaling:
-    """Mean 0 and variance 1; a constant column becomes 0.
+    """Mean 0 and variance 1, once long tails are drawn in; a constant column becomes 0.
 
     A table that is mostly zeros keeps them, and is only brought within [-1, 1]: unit variance would make its rarest
     columns the loudest. The values decide that, not their storage, so sparse and dense input give the same model.
@@ -21,12 +48,14 @@ class ColumnScaling:
 
     centre: Array | None
     factor: Array
+    tails: Tails | None = None
 
     @classmethod
-    def learn(cls, X: Any) -> Self:
+    def learn(cls, X: Any, keep_tails: bool = False) -> Self:
         if (X != 0).sum() < MOSTLY_ZERO * X.shape[0] * X.shape[1]:
             return cls(None, 1 / np.maximum(dense(abs(X).max(axis=0)).ravel(), 1.0))
-        return cls.standard(dense(X))
+        X = dense(X)
+        return cls.standard(X) if keep_tails else replace(cls.standard((tails := Tails.learn(X))(X)), tails=tails)
 
     @classmethod
     def standard(cls, X: Array) -> Self:
@@ -35,8 +64,13 @@ class ColumnScaling:
 
     def __call__(self, X: Any) -> Any:
         if self.centre is not None:
-            return (dense(X) - self.centre) * self.factor
+            return ((self.tails(dense(X)) if self.tails else dense(X)) - self.centre) * self.factor
         return X @ sparse.diags_array(self.factor) if sparse.issparse(X) else X * self.factor
+
+
+def _skewness(X: Array) -> Array:
+    Z = ColumnScaling.standard(X)(X)
+    return (Z * Z * Z).mean(axis=0)
 
 
 def dense(X: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any
 
 from mklopt.base.arrays import listed
 from mklopt.estimators.precomputed import Precomputed
-from mklopt.kernels import Kernel, default_kernels
+from mklopt.kernels import Kernel, Polynomial, default_kernels
 from mklopt.kernels.sourcing import as_kernels
 from mklopt.kernels.table import Table
 
@@ -63,7 +63,22 @@ def _expanded(columns: Any, table: Table) -> Any:
     return range(table.values.shape[1])[columns] if isinstance(columns, slice) else columns
 
 
-def on_views(entries: list[Entry], views: Views, table: Table) -> list[Kernel]:
+def is_wide(columns: Any, table: Table) -> bool:
+    return len(table.locate(columns)) > table.values.shape[0]
+
+
+def weighty_linear(columns: Any, table: Table) -> Kernel:
+    """The linear kernel with variance 1, or with columns / rows where that is more.
+
+    With more columns than rows the distances are all much alike and a hyperplane separates any labels, so the
+    Gaussians have little to add, and at variance 1 the usual C would leave the margin far too soft.
+    """
+    X = table.select(columns)
+    gaussian = default_kernels(X)[LADDER.index("gaussian")]  # its γ is 1 / the variance
+    return Polynomial(1, gaussian.parameter * max(X.shape[1] / X.shape[0], 1.0), offset=0.0)
+
+
+def on_views(entries: list[Entry], views: Views, table: Table, weighty: bool) -> list[Kernel]:
     """Each kernel on each view. One that has columns of its own keeps them, and comes once."""
     by_name = any(isinstance(kernel, str) for _, kernel in entries)
     ladders = {view: default_kernels(table.select(columns)) for view, columns in views.items() if by_name}
@@ -76,6 +91,7 @@ def on_views(entries: list[Entry], views: Views, table: Table) -> list[Kernel]:
             continue
         for view, columns in views.items():
             kernel = ladders[view][LADDER.index(entry)] if isinstance(entry, str) else entry
+            kernel = weighty_linear(columns, table) if weighty else kernel
             name = label if view is None else view if len(entries) == 1 else f"{view}: {label}"
             kernels.append(replace(kernel, columns=columns, name=name))
     return kernels
