@@ -127,7 +127,9 @@ def against_scikit_learn():
     rows = []
     for label, S, penalty in (workload for workload in selected() if len(workload[1]) <= 1000):
         peer = _scikit_learn(S, penalty, follow(S, [penalty], TOL / 30)[0])
-        rows.append({"workload": label, "mklopt (s)": timed(partial(follow, S, [penalty]))[0], "scikit-learn (s)": peer})
+        rows.append(
+            {"workload": label, "mklopt (s)": timed(partial(follow, S, [penalty]))[0], "scikit-learn (s)": peer}
+        )
     show("Graphical lasso against scikit-learn", rows)
 
 
@@ -146,7 +148,9 @@ def leukemia():
 def solvers():
     warnings.simplefilter("ignore")
     stock, colon, rows = samples("stock"), samples("colon"), []
-    twins = np.hstack([stock[:, :100], stock[:, :10] + 1e-4 * np.random.default_rng(0).standard_normal((len(stock), 10))])
+    twins = np.hstack(
+        [stock[:, :100], stock[:, :10] + 1e-4 * np.random.default_rng(0).standard_normal((len(stock), 10))]
+    )
     cases = {"30 stocks": (stock[:, :30], 0.1), "200 stocks": (stock[:, :200], 0.1), "200 genes": (colon[:, :200], 0.3)}
     cases |= {"500 of the chain": (samples("chain")[:, :500], 0.2), "200 stocks, dense": (stock[:, :200], 0.002)}
     for label, (X, penalty) in (cases | {"100 stocks and 10 near copies": (twins, 1e-4)}).items():

@@ -78,7 +78,9 @@ class NewtonSystem:
     shift is small, and the diagonal where it is large.
     """
 
-    def __init__(self, A: Array, B: Array, entries: Entries, direct: bool, run: Run, shift: Array | float = 0.0) -> None:
+    def __init__(
+        self, A: Array, B: Array, entries: Entries, direct: bool, run: Run, shift: Array | float = 0.0
+    ) -> None:
         self.A, self.B, self.entries, self.run, self.shift = A, B, entries, run, shift
         self.factor = ridged_cholesky(entries.hessian(A), entries.copies * shift) if direct else None
         run.count("factorisations", int(direct))
@@ -89,8 +91,11 @@ class NewtonSystem:
         if self.factor is not None:
             return cholesky_solve(self.factor, entries.copies * right)
         own = 1 / entries.curvatures(self.B)
-        near, far = own / (own + self.shift), self.shift / (own + self.shift) / (entries.curvatures(self.A) + self.shift)
-        x, direction, residual, previous = np.zeros(len(right)), 0.0, right, np.inf
+        near, far = (
+            own / (own + self.shift),
+            self.shift / (own + self.shift) / (entries.curvatures(self.A) + self.shift),
+        )
+        x, direction, residual, previous = np.zeros_like(right), np.zeros_like(right), right, np.inf
         for step in range(most):
             guess = near * entries.sandwich(self.B, near * residual) + far * residual
             size = entries.dot(residual, guess)
@@ -111,8 +116,8 @@ class NewtonSystem:
 def _sparse_sandwich(A: Array, rows: Indices, columns: Indices, half: Array) -> Array:
     """With D = `half` + its transpose. It takes a strip of A's columns at a time, so that all else stays in the cache."""
     p, products = len(A), np.zeros(len(rows))
-    left, right = np.empty((p, STRIP)), np.empty((p, STRIP))  # the strip of AD, and of A
-    full = np.zeros((p, p))  # AD
+    left, right = np.empty((p, STRIP)), np.empty((p, STRIP))
+    full = np.zeros((p, p))  # AD, whose row i times row j of A is the answer
     for first in range(0, p, STRIP):
         width = min(STRIP, p - first)
         _load(right, A, first, width)
@@ -124,8 +129,8 @@ def _sparse_sandwich(A: Array, rows: Indices, columns: Indices, half: Array) -> 
             for k in range(STRIP):
                 left[j, k] += value * right[i, k]
         for k in range(width):
-            for i in range(p):
-                full[first + k, i] = left[i, k]
+            for row in range(p):
+                full[first + k, row] = left[row, k]
     for first in range(0, p, STRIP):
         _load(left, full, first, min(STRIP, p - first))
         _load(right, A, first, min(STRIP, p - first))

@@ -12,8 +12,8 @@ from mklopt.base.arrays import EPS, Array
 from mklopt.base.linalg import cholesky
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import primal_half
-from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
+from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.lasso import soft_threshold
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.log_det import Gauge
@@ -87,12 +87,10 @@ class Model:
     def around(cls, at: Iterate, entries: Entries) -> Self:
         return cls(at, entries, *map(entries.of, (at.precision, at.gradient, at.box.half_widths)))
 
-    def minimise_on_face(
-        self, z: Array, signs: Array, direct_limit: int, run: Run
-    ) -> Generator[None, None, Array]:
+    def minimise_on_face(self, z: Array, signs: Array, direct_limit: int, run: Run) -> Generator[None, None, Array]:
         """Lower q from z with the signs fixed, where it is a plain quadratic. Entries that reach zero leave the face."""
         entries, W = self.entries, self.at.W
-        z, direct = z.copy(), np.count_nonzero(signs) <= direct_limit
+        z, direct = z.copy(), int(np.count_nonzero(signs)) <= direct_limit
         free, tol = (signs != 0) | (self.penalty == 0), min(0.3, max(self.at.residual**0.25, 1e-3))
         for _ in range(25 if direct else 6):
             face, bounded = entries[free], np.where(self.penalty > 0, signs, 0.0)[free]

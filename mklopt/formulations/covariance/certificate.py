@@ -79,7 +79,7 @@ def rounded_to_support(box: Box, precision: Array, covariance: Array) -> Array:
     return np.where(kept, precision, 0.0)
 
 
-def rounded_point(box: Box, precision: Array, covariance: Array) -> dict[str, Array]:
+def rounded_point(box: Box, precision: Array, covariance: Array) -> dict[str, Any]:
     """An interior point has no zeros: round Θ to its support, and put W on the faces there."""
     rounded = rounded_to_support(box, precision, covariance)
     faces = box.centre + np.copysign(box.half_widths, rounded)
@@ -96,7 +96,7 @@ def flattest_direction(covariance: Array) -> Array:
     from scipy.linalg import eigh
 
     vector = eigh(covariance, subset_by_index=(0, 0))[1][:, 0]
-    return np.outer(vector, vector) + np.diag(1e-14 * (vector**2 + 1 / len(vector)))
+    return np.outer(vector, vector) + np.diag(SINGULAR / 8 * (vector**2 + 1 / len(vector)))
 
 
 def _value(half: tuple[Any, ...]) -> float:

@@ -1,4 +1,10 @@
-"""Both sides as CVXPY models. CVXPY writes log det with one semidefinite cone of order 2p and p exponential cones."""
+"""Both sides as CVXPY models.
+
+log det takes one semidefinite cone of order 2p and p logarithms. In the form "sdp" those are exponential cones. In
+"quadrature", for solvers that lack that cone, they are second-order cones (Fawzi, Saunderson and Parrilo, 2019).
+"""
+
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -10,11 +16,24 @@ from mklopt.formulations.covariance.matrices import inverse
 from mklopt.formulations.problem import ConicModel, Parts
 
 
-def log_det_model(box: Box, side: str) -> ConicModel:
-    return _primal(box) if side == "primal" else _dual(box)
+def log_det_model(box: Box, form: str, side: str) -> ConicModel:
+    return _primal(box, form) if side == "primal" else _dual(box, form)
 
 
-def _primal(box: Box) -> ConicModel:
+def _log_det(matrix: Any, form: str) -> tuple[Any, list[Any]]:
+    """An expression whose maximum under the constraints is log det."""
+    import cvxpy as cp
+
+    if form == "sdp":
+        return cp.log_det(matrix), []
+    p = matrix.shape[0]
+    upper, losses = cp.vec_to_upper_tri(cp.Variable(p * (p + 1) // 2)), cp.Variable(p)
+    pivots = cp.diag(upper)
+    cone = cp.bmat([[cp.diag(pivots), upper], [upper.T, matrix]]) >> 0
+    return -cp.sum(losses), [cone, cp.constraints.RelEntrConeQuad(cp.Constant(np.ones(p)), pivots, losses, m=5, k=4)]
+
+
+def _primal(box: Box, form: str) -> ConicModel:
     """The unknowns are the entries of Θ on and above the diagonal that aren't forced to zero."""
     import cvxpy as cp
 
@@ -22,7 +41,8 @@ def _primal(box: Box) -> ConicModel:
     rows, columns = np.nonzero(np.triu(box.half_widths < np.inf))
     radius, spread = box.radius_at(rows, columns), _spread(rows, columns, p)
     theta = cp.Variable(len(rows), name="precision")
-    objective = (spread.T @ box.centre.ravel()) @ theta - cp.log_det(cp.reshape(spread @ theta, (p, p), order="C"))
+    volume, cones = _log_det(cp.reshape(spread @ theta, (p, p), order="C"), form)
+    objective = (spread.T @ box.centre.ravel()) @ theta - volume
     if len(penalised := np.flatnonzero(radius)):
         objective += 2 * radius[penalised] @ cp.abs(theta[penalised])
 
@@ -30,10 +50,10 @@ def _primal(box: Box) -> ConicModel:
         precision = (spread @ theta.value).reshape(p, p)
         return [rounded_point(box, precision, _inverse_or_diagonal(precision, box.diagonal)), {"precision": precision}]
 
-    return ConicModel(cp.Problem(cp.Minimize(objective)), read)
+    return ConicModel(cp.Problem(cp.Minimize(objective), cones), read)
 
 
-def _dual(box: Box) -> ConicModel:
+def _dual(box: Box, form: str) -> ConicModel:
     """The unknowns are the entries of W - S on and above the diagonal; the multipliers of their bounds are Θ."""
     import cvxpy as cp
 
@@ -46,6 +66,7 @@ def _dual(box: Box) -> ConicModel:
     if len(bounded):
         constraints += [offset[bounded] <= radius[bounded], offset[bounded] >= -radius[bounded]]
     W = box.centre + cp.reshape(spread @ offset, (p, p), order="C")
+    volume, cones = _log_det(W, form)
 
     def read() -> list[Parts]:
         multipliers = np.zeros(len(rows))
@@ -57,7 +78,7 @@ def _dual(box: Box) -> ConicModel:
         rounded = [rounded_point(box, option, W.value) for option in (inverted, precision)]
         return [*rounded, {"precision": precision, "covariance": W.value}]
 
-    return ConicModel(cp.Problem(cp.Maximize(cp.log_det(W) + p), constraints), read)
+    return ConicModel(cp.Problem(cp.Maximize(volume + p), constraints + cones), read)
 
 
 def _spread(rows: Indices, columns: Indices, p: int) -> csr_array:

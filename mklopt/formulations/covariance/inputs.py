@@ -30,7 +30,7 @@ def names_of(table: Any) -> list[Any] | None:
 
 
 def as_covariance(S: Any, names: Names) -> Array:
-    shape = getattr(S, "shape", ())
+    shape: Any = getattr(S, "shape", ())
     if len(shape) == 2 and shape[0] != shape[1]:
         raise ValueError(
             f"S must be a square matrix, but its shape is {shape}. For samples, use SparseInverseCovariance.from_samples."
@@ -104,7 +104,7 @@ def as_sparse_answer(value: Any, name: str, p: int, names: Names) -> csr_array:
 
 
 def correlations(X: Any, kind: str) -> Array:
-    """Pearson's correlations of the columns of X, or the estimate of them from ranks, 2 sin(πρ/6) of Spearman's ρ."""
+    """Pearson's correlations of the columns of X, or Spearman's, which are those of their ranks."""
     if kind not in ("pearson", "rank"):
         raise ValueError(f"correlation must be 'pearson' or 'rank', not {kind!r}")
     samples = as_floats(X, "X", 2)
@@ -121,9 +121,6 @@ def correlations(X: Any, kind: str) -> Array:
     samples /= np.abs(samples).max(axis=0)  # so that no square overflows
     samples /= np.linalg.norm(samples, axis=0)
     S = samples.T @ samples
-    if kind == "rank":
-        np.sin(np.multiply(S, np.pi / 6, out=S), out=S)
-        S *= 2
     np.fill_diagonal(S, 1.0)
     return S
 

@@ -40,7 +40,8 @@ def explain(box: Box, bounds: Bounds[CovariancePoint], names: Names) -> Explanat
 
     precision, W = bounds.point.sparse_precision, bounds.point.covariance
     rows, columns, theta = entries(precision)
-    rows, columns, theta = (part[rows < columns] for part in (rows, columns, theta))
+    upper = rows < columns
+    rows, columns, theta = rows[upper], columns[upper], theta[upper]
     radius, offset = box.radius_at(rows, columns), W[rows, columns] - box.S[rows, columns]
     terms = 2 * (radius * np.abs(theta) - offset * theta)
     labels = pd.Index(range(len(W)) if names is None else names)

@@ -41,7 +41,7 @@ class Network:
     def partial_correlations(self) -> Any:
         """-Θ_ij / √(Θ_ii Θ_jj): the correlation of two variables given all the others, (p, p) with a unit diagonal."""
         rows, columns, values = self._strongest_first
-        matrix = np.eye(len(self.point.covariance))
+        matrix = np.eye(self.point.sparse_precision.shape[0])
         matrix[rows, columns] = matrix[columns, rows] = values
         return self._labelled(matrix)
 
@@ -65,16 +65,16 @@ class Network:
         import matplotlib.pyplot as plt
 
         ax = ax or plt.subplots(figsize=(7, 7), layout="constrained")[1]
-        p = len(self.point.covariance)
-        rows, columns, values = (part[:max_edges] for part in self._strongest_first)
+        p = self.point.sparse_precision.shape[0]
+        rows, columns, values = self._strongest_first
+        total, rows, columns, values = len(values), rows[:max_edges], columns[:max_edges], values[:max_edges]
         shown = np.arange(p) if p <= MOST_LABELS else np.union1d(rows, columns)
         rows, columns = np.searchsorted(shown, rows), np.searchsorted(shown, columns)
         places = force_layout(csr_array((np.abs(values), (rows, columns)), shape=(len(shown), len(shown))))
         _draw_edges(ax, np.stack([places[rows], places[columns]], axis=1), values)
         self._draw_variables(ax, places, shown, groups)
-        total = len(self._strongest_first[2])
         drawn = f"{total:,} edges" if total == len(values) else f"the strongest {len(values):,} of {total:,} edges"
-        ax.set(title=f"{p:,} variables, {drawn}", aspect="equal")
+        ax.set(title=f"{p:,} variables, {drawn}", aspect="equal", adjustable="datalim")
         ax.margins(0.07)
         ax.set_axis_off()
         if ax.get_legend_handles_labels()[0]:
@@ -114,7 +114,7 @@ class Network:
 
     @property
     def _labels(self) -> Any:
-        return range(len(self.point.covariance)) if self.names is None else self.names
+        return range(self.point.sparse_precision.shape[0]) if self.names is None else self.names
 
     def _labelled(self, matrix: Array) -> Any:
         if self.names is None:

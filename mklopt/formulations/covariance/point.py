@@ -37,8 +37,5 @@ class CovariancePoint(Point):
         make = self.__dict__.get("_make_covariance")
         return self.covariance.copy() if make is None else make()
 
-    def parts(self) -> dict[str, Any]:
-        return {"precision": self.sparse_precision, "covariance": self.covariance}
-
     def with_dual_of(self, other: Self) -> Self:
         return type(self)(self.sparse_precision, other.covariance)

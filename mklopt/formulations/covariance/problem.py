@@ -34,7 +34,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         names: The names of the variables, if S does not carry them.
     """
 
-    conic_forms = ("sdp",)
+    conic_forms = ("sdp", "quadrature")
 
     def __init__(
         self, S: Any, penalty: Any = 0.1, penalize_diagonal: bool = False, *, names: inputs.Names = None
@@ -66,7 +66,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
     ) -> Self:
         """The problem for the correlations of the columns of X, (n, p).
 
-        With `correlation="rank"` they are estimated from ranks, which outliers and monotone transforms don't move.
+        With `correlation="rank"` they are Spearman's, which outliers and monotone transforms don't move.
         """
         return cls.__new__(cls)._pose(
             inputs.correlations(X, correlation), penalty, penalize_diagonal, inputs.names_of(X)
@@ -140,7 +140,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         return kkt.explain(self.box, bounds, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        return log_det_model(self.box, side or "dual")
+        return log_det_model(self.box, form, side or "dual")
 
     def conic_memory(self, form: str) -> float:
         return 2000.0 * len(self) ** 2

@@ -7,7 +7,6 @@ Hastie, 2012). Scales are powers of two, so that scaling and unscaling lose no d
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -89,9 +88,9 @@ class Screening:
 
     def _scaled(self, members: Indices) -> Box:
         box, scale = self.box, 1 / self.unit[members]
-        if len(members) == len(self.unit) and (scale == 1).all() and (np.diff(members) > 0).all():
-            if np.array_equal(box.diagonal, box.S.diagonal()):
-                return box
+        is_everything = np.array_equal(members, np.arange(len(self.unit)))
+        if is_everything and (scale == 1).all() and np.array_equal(box.diagonal, box.S.diagonal()):
+            return box
         S = submatrix(box.S, members, scale)
         np.fill_diagonal(S, self.diagonal[members])
         if len(box.radius) > 1:
@@ -99,14 +98,18 @@ class Screening:
         return Box(S, box.radius[0, 0] * np.outer(scale if np.ptp(scale) else scale[0], scale), self.diagonal[members])
 
     def _invert(self, members: Indices) -> None:
-        W = self._scaled(members).centre
-        precision: Any = inverse(W)
-        if precision is None or precision.trace() * SINGULAR > 1:
-            direction = flattest_direction(W)
-            if precision is None or np.vdot(direction, W) < SINGULAR / 4:
-                self.ray = Blocks(np.full(len(self.unit), 1e-30), 1 / self.unit, [(members, csr_array(direction))])
-                return
-        self.known.append((members, {"precision": precision, "covariance": W}))
+        """With few samples a small leading block is singular already, and gives the ray for less."""
+        whole, size = self._scaled(members).centre, 0
+        while size < len(members):
+            size = max(32, 3 * size)
+            W = np.ascontiguousarray(whole[:size, :size])
+            precision = inverse(W)
+            if precision is None or precision.trace() * SINGULAR > 1:
+                direction = flattest_direction(W)
+                if precision is None or np.vdot(direction, W) < 0.9 * SINGULAR:
+                    self.ray = Blocks(np.full(len(self.unit), 1e-30), 1 / self.unit, [(members[:size], direction)])
+                    return
+        self.known.append((members, {"precision": precision, "covariance": whole}))
 
     def _objective_without_groups(self) -> float:
         logs: Array = np.log(self.diagonal) + 1

@@ -38,7 +38,9 @@ def square_root(gram: Array, correlations: Array, squared_norm: float | None) ->
     factor = _factor(gram / root / root[:, None])
     b = np.linalg.lstsq(factor, correlations / root)[0]
     if np.linalg.norm(factor @ b - correlations / root) > 1e-3 * np.linalg.norm(correlations / root):
-        raise ValueError("correlations is not A'b for any b: it lies outside the range of gram. Compute both from one A.")
+        raise ValueError(
+            "correlations is not A'b for any b: it lies outside the range of gram. Compute both from one A."
+        )
     rest = 0.0 if squared_norm is None else squared_norm - b @ b
     if rest < -1e-3 * (b @ b):
         raise ValueError(f"squared_norm is {squared_norm:.6g}, but these correlations need b'b ≥ {b @ b:.6g}")

@@ -89,7 +89,7 @@ class Lasso(Problem[LassoPoint]):
 
     def dual_value(self, residual: Array, correlations: Array) -> tuple[float, float]:
         """The best bound of any feasible multiple of r, given A'r, and that multiple."""
-        squared, along, peak = residual @ residual, self.b @ residual, np.abs(correlations).max()
+        squared, along, peak = float(residual @ residual), float(self.b @ residual), np.abs(correlations).max()
         most = self.penalty / peak * (1 - 4 * EPS) if peak > 0 else np.inf
         scale = min(max(along / squared, -most), most) if squared > 0 else 0.0
         return scale * along - scale**2 * squared / 2, scale
@@ -100,7 +100,7 @@ class Lasso(Problem[LassoPoint]):
         return (primal - dual) / self.gap_unit(primal)
 
     def gap_unit(self, primal: float) -> float:
-        return max(primal, 1e-14 * (self.b @ self.b), 1e-300)
+        return max(primal, 1e-14 * float(self.b @ self.b), 1e-300)
 
     def start(self) -> LassoPoint:
         return LassoPoint(np.zeros(self.A.shape[1]), np.zeros(len(self.b)))

@@ -50,10 +50,11 @@ class CovarianceBlockCoordinate(CovarianceMethod):
             run.count("sweeps")
             W = sweeps.W.copy() if run.watched else sweeps.W
             yield Candidate(precision=sweeps.precision, covariance=W, estimate=gauge.estimate(sweeps.moved))
-            in_doubt = len(sweeps.moves) % 24 == 0 or (gauge.refuted and run.gap > 100 * run.tol)
+            still = max(sweeps.moves[-2:]) < 1e-28
+            in_doubt = still or len(sweeps.moves) % 24 == 0 or (gauge.refuted and run.gap > 100 * run.tol)
             if in_doubt and log_det(sweeps.W) == -inf:
                 break
-            if max(sweeps.moves[-2:]) < 1e-28:
+            if still:
                 return False
             if self.relaxed and sweeps.care > 1e-2:
                 rate, degree = sweeps.moved / sweeps.moves[-2], sweeps.rows[0][-1] / p - 1

@@ -28,8 +28,8 @@ def feasible_start(box: Box, run: Run, guess: Array | None = None) -> Generator[
     """Return such a W, near `guess` if that will do. Or else return None, after yielding the ray if it is found."""
     if guess is not None and _volume(W := box.project(guess.copy())) > -inf:
         return W
-    if (W := (yield from _best_shrunk(box))) is not None:
-        return W
+    if (shrunk := (yield from _best_shrunk(box))) is not None:
+        return shrunk
     run.notes.append("S is indefinite, or singular where it may hardly move, so a feasible start was sought first.")
     W = box.shrunk()
     for search in (_singular_cliques(box), _project_in_turn(box, W), _follow_shift(box, W)):

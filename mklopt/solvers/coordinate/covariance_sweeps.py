@@ -12,7 +12,7 @@ from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import diagonal_precision
 from mklopt.formulations.covariance.matrices import entries
 from mklopt.formulations.covariance.point import CovariancePoint
-from mklopt.solvers.coordinate.lasso_loops import STRIP, sweep
+from mklopt.solvers.coordinate.lasso_loops import sweep
 
 BUDGET = 1e8  # flops between two heartbeats
 
@@ -52,7 +52,7 @@ class Sweeps:
         # The Lassos' errors count as moves too, so their tolerance must fall even if the moves don't.
         ceiling = 0.3 * 0.7 ** (len(self.moves) - 1)
         p, accuracy = len(self.W), self.care * 0.025 * min(sqrt(self.moved), ceiling)
-        room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + STRIP * p
+        room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + p
         new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
         column, moved, self.work = 0, 0.0, 0.0
         while True:
@@ -62,7 +62,7 @@ class Sweeps:
             moved, self.work = moved + length, self.work + work
             if column in (-1, p):
                 break
-            if new[0][column] + STRIP * p > len(new[1]):
+            if new[0][column] + p > len(new[1]):
                 new = new[0], np.resize(new[1], 2 * len(new[1])), np.resize(new[2], 2 * len(new[2]))
             if work > BUDGET:
                 yield None

@@ -1,10 +1,12 @@
 """Coordinate descent for the Lasso, on a working set of features."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, is_sparse
+from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.formulations.lasso import Lasso, LassoPoint
 from mklopt.solvers.contract import Candidate, Method, Run, Steps
 from mklopt.solvers.coordinate.lasso_loops import descend
@@ -32,21 +34,23 @@ class LassoCoordinateDescent(Method):
     needs = "a Lasso"
 
     def iterate(self, problem: Lasso, start: LassoPoint, run: Run) -> Steps:
-        x, penalty = start.coef.copy(), problem.penalty
+        x, penalty, best = start.coef.copy(), problem.penalty, np.inf
         while True:
             r = problem.residual_of(x)
             correlations = r @ problem.A
             gap = problem.relative_gap(x, r, correlations)
             yield Candidate(coef=x.copy(), residual=r, estimate=gap)
             chosen = self._working_set(problem, x, correlations)
-            columns = problem.A[:, chosen]
-            gram, z = columns.T @ columns, x[chosen]
-            gram = np.ascontiguousarray(gram.toarray() if is_sparse(gram) else gram)
+            columns, z = problem.A[:, chosen], x[chosen]
             tol = penalty * max(0.03 * gap * min(1.0, 10 * gap), min(0.1 * run.tol, 0.01 * gap))
+            gram = _gram(columns)
             descend(gram, correlations[chosen] + gram @ z, np.full(len(z), penalty), z, tol, BUDGET)
-            if np.array_equal(z, x[chosen]):
+            stuck = np.array_equal(z, x[chosen])
+            if (stuck or best <= gap < 1e-3) and 0 < np.count_nonzero(x) <= min(len(r), 1000):
+                yield Candidate(coef=x.copy(), residual=_polished(problem, x, r))
+            if stuck:
                 return
-            x[chosen] = z
+            x[chosen], best = z, min(best, gap)
 
     def _working_set(self, problem: Lasso, x: Array, correlations: Array) -> Indices:
         support = np.flatnonzero(x != 0)
@@ -58,3 +62,15 @@ class LassoCoordinateDescent(Method):
         faults = np.abs(correlations[support] - problem.penalty * np.sign(x[support])) / problem.column_norms[support]
         urgency[support] = np.inf if len(support) + 40 <= size else faults
         return np.sort(np.argpartition(urgency, -size)[-size:])
+
+
+def _gram(columns: Any) -> Array:
+    gram = columns.T @ columns
+    return np.ascontiguousarray(gram.toarray() if is_sparse(gram) else gram)
+
+
+def _polished(problem: Lasso, x: Array, r: Array) -> Array:
+    """The nearest r with A_j'r = λ sign(x_j) on the support. Under a tiny penalty, b - Ax misses that by its rounding."""
+    columns = problem.A[:, np.flatnonzero(x)]
+    misses = r @ columns - problem.penalty * np.sign(x[x != 0])
+    return r - columns @ cholesky_solve(ridged_cholesky(_gram(columns)), misses)

@@ -185,7 +185,8 @@ def sweep(
         stiffest = max(stiffest, curvature[i])
     moved, work = 0.0, 0.0
     for j in range(first, p):
-        if j % STRIP == 0 and (work > budget or new[0][j] + STRIP * p > len(new[1])):
+        if work > budget or new[0][j] + p > len(new[1]):
+            _mirror(W, j - j % STRIP, j)
             return j, moved, work
         s, limit, start = S[j], radius[j % len(radius)], old[0][j]
         k = old[0][j + 1] - start - 1

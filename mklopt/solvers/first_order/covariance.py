@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from mklopt.base.arrays import EPS
+from mklopt.base.arrays import EPS, Array
 from mklopt.base.linalg import cholesky
 from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
@@ -20,10 +20,10 @@ ARMIJO = 1e-4
 class CovarianceProximalGradient(CovarianceMethod):
     """The proximal gradient method on the dual (Duchi, Gould and Koller, 2008; Dalal and Rajaratnam, 2017).
 
-        W ← the point of the box nearest to W + tW⁻¹
+        W ← the point of the box nearest to W + t Θ_ij / (Θ_ii Θ_jj),     Θ = W⁻¹
 
-    What the projection cuts off, divided by t, is a sparse estimate of Θ. The step t is Barzilai and Borwein's, long or
-    short by the rule of Frassoldati, Zanni and Zanghirati (2008). The same method on the primal is slower by far when
+    Θ less its entries that stay inside the box is the sparse primal point. The step t is Barzilai and Borwein's, long
+    or short by the rule of Frassoldati, Zanni and Zanghirati (2008). The same method on the primal is slower by far when
     S has a few large eigenvalues, as real data do.
 
     Args:
@@ -40,13 +40,15 @@ class CovarianceProximalGradient(CovarianceMethod):
         box = problem.box
         if (W := (yield from feasible_start(box, run, start.covariance if run.warm else None))) is None:
             return
-        assert (factor := cholesky(W)) is not None
-        gradient, gauge = inverse_of_factor(factor), Gauge(run, factor=0.25)
-        values, short_steps, t = deque([log_det_of_factor(factor)], self.memory), deque[float]([], 5), 1 / gradient.max() ** 2
-        while t > 1e-40:
-            trial = box.project(W + t * gradient)
+        factor = cholesky(W)
+        assert factor is not None
+        gradient, gauge, t = inverse_of_factor(factor), Gauge(run, factor=0.2), 1.0
+        values, short_steps = deque([log_det_of_factor(factor)], self.memory), deque[float]([], 5)
+        metric = _metric(gradient)
+        while t > 1e-20:
+            trial = box.project(W + t * gradient / metric)
             step, value = trial - W, log_det_of_factor(factor := cholesky(trial))
-            length = np.vdot(step, step)
+            length = float(np.vdot(step, metric * step))
             run.count("factorisations")
             if factor is None or value < min(values) + ARMIJO * length / t - 4 * EPS * np.abs(gradient).sum():
                 t /= 3
@@ -54,11 +56,17 @@ class CovarianceProximalGradient(CovarianceMethod):
                 continue
             W, previous, gradient = trial, gradient, inverse_of_factor(factor)
             values.append(value)
-            on_face = np.abs(W + t * gradient - box.centre) >= box.half_widths
-            slope = np.where(on_face, 0.0, gradient)
-            yield Candidate(precision=gradient - slope, covariance=W, estimate=gauge.estimate(np.vdot(slope, slope) / len(W)))
+            metric = _metric(gradient)
+            slope = np.where(np.abs(W + t * gradient / metric - box.centre) < box.half_widths, gradient, 0.0)
+            estimate = gauge.estimate(float(np.vdot(slope, slope)) / len(W))
+            yield Candidate(precision=gradient - slope, covariance=W, estimate=estimate)
             change = np.where(step != 0, previous - gradient, 0.0)
-            if not (curvature := np.vdot(step, change)) > 0:
+            if not (curvature := float(np.vdot(step, change))) > 0:
                 return
-            short_steps.append(curvature / np.vdot(change, change))
+            short_steps.append(curvature / float(np.vdot(change, change / metric)))
             t = min(short_steps) if short_steps[-1] < 0.7 * length / curvature else length / curvature
+
+
+def _metric(precision: Array) -> Array:
+    """About the diagonal of the Hessian."""
+    return np.outer(precision.diagonal(), precision.diagonal())

@@ -1,16 +1,17 @@
 """The alternating direction method of multipliers for the graphical lasso."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.linalg import eigh
 
 from mklopt.base.arrays import Array
 from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
+from mklopt.formulations.lasso import soft_threshold
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
 from mklopt.solvers.log_det import CovarianceMethod
-from mklopt.formulations.lasso import soft_threshold
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,9 @@ class CovarianceADMM(CovarianceMethod):
         X ← the solution of ρX - X⁻¹ = ρZ - S - U, by one eigendecomposition
         Z ← soft threshold of X + U/ρ by Λ/ρ
         U ← U + ρ(X - Z), which leaves W = S + U in the box
+
+    ρ has an entry for each of Θ, in proportion to 1 / (X_ii X_jj). That is the plain method on variables rescaled so
+    that X has a constant diagonal, which takes far fewer steps when some are almost determined by others.
 
     Args:
         relaxation: How far past X the last two steps look, from 1 to 2.
@@ -35,19 +39,26 @@ class CovarianceADMM(CovarianceMethod):
         box = problem.box
         if (W := (yield from feasible_start(box, run, start.covariance if run.warm else None))) is None:
             return
-        Z, U, rho = start.precision, W - box.centre, 1.0
-        for step in range(1, 1 << 62):
-            X = _log_det_step(rho * Z - box.centre - U, rho)
+        Z, U, level, metric = start.precision, W - box.centre, 1.0, np.ones_like(W)
+        for step in count(1):
+            rho = level * metric**2  # (p, p)
+            X = _log_det_step((rho * Z - box.centre - U) / metric, level) / metric
             run.count("eigendecompositions")
             pushed = self.relaxation * X + (1 - self.relaxation) * Z + U / rho
             previous, Z = (Z, U), soft_threshold(pushed, box.half_widths / rho)
             U = rho * (pushed - Z)
             W = box.centre + U
-            # X has no zeros, so it is offered only to a trace, while it is too far off to end the run.
-            far_off = run.watched and min(run.gap, rho * np.vdot(X - Z, X - Z) / len(Z)) > 100 * run.tol
-            yield Candidate(precision=Z, covariance=W, alternatives=[{"precision": X, "covariance": W}] * bool(far_off))
+            # X has no zeros, so it is offered only while it is too far off to end the run.
+            far_off = min(run.gap, np.vdot(X - Z, rho * (X - Z)) / len(Z)) > 100 * run.tol
+            dense = [{"precision": X, "covariance": W}] if far_off and (run.watched or step > 100) else []
+            yield Candidate(precision=Z, covariance=W, alternatives=dense)
             if step < 10 or step % 10 == 0:
-                rho = _balanced(rho, np.linalg.norm(U - previous[1]), np.linalg.norm(Z - previous[0]))
+                moves = [
+                    float(np.linalg.norm(move)) for move in ((U - previous[1]) / metric, (Z - previous[0]) * metric)
+                ]
+                root = X.diagonal() ** -0.5
+                root /= np.exp(np.log(root).mean())
+                level, metric = _balanced(level, *moves), np.outer(root, root)
 
 
 def _log_det_step(target: Array, rho: float) -> Array:

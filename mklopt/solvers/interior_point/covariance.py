@@ -52,10 +52,12 @@ class CovarianceInteriorPoint(CovarianceMethod):
             return
         path = _Path(problem.box, W)
         while (precision := inverse(path.W)) is not None:
-            raw = {"precision": precision, "covariance": path.W}
+            raw: dict[str, Any] = {"precision": precision, "covariance": path.W}
             rounded = rounded_point(problem.box, **raw)
             # Θ itself has no zeros, so it is offered only while it is too far off to end the run, or as a last resort.
-            yield Candidate(**rounded, alternatives=[raw if path.gap > 30 * run.tol else rounded | {"covariance": path.W}])
+            yield Candidate(
+                **rounded, alternatives=[raw if path.gap > 30 * run.tol else rounded | {"covariance": path.W}]
+            )
             if not (yield from path.step(precision, self._is_direct(problem), run)):
                 yield Candidate(**raw)
                 return
@@ -70,7 +72,9 @@ class _Path:
     def __init__(self, box: Box, W: Array) -> None:
         self.box, self.entries = box, Entries.where(box.half_widths > 0)
         offset = self.entries.of(W - box.centre)
-        margin = next(m for m in (*0.1 ** np.arange(1, 14), 0.0) if cholesky(self._at((1 - 2 * m) * offset)) is not None)
+        margin = next(
+            m for m in (*0.1 ** np.arange(1, 14), 0.0) if cholesky(self._at((1 - 2 * m) * offset)) is not None
+        )
         self.U = (1 - margin) * offset
         self.W = self._at(self.U)
         self.slacks = np.minimum(self.entries.of(box.half_widths), FAR) - SIDES * self.U

@@ -1,7 +1,8 @@
 """Proximal Newton for the graphical lasso."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,7 @@ def _coordinate_descent(model: Model) -> Generator[None, None, Array]:
     U, curvatures, chunk = np.zeros_like(W), entries.curvatures(W), int(BUDGET / len(W)) + 1  # U = DW
     for _ in range(PASSES):
         for first in range(0, len(z), chunk):
-            parts = entries.rows, entries.columns, model.gradient, curvatures, model.penalty, z
+            parts: Sequence[Any] = entries.rows, entries.columns, model.gradient, curvatures, model.penalty, z
             _update_entries(W, U, *(part[first : first + chunk] for part in parts))
             yield None
     return z
