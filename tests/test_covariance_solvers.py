@@ -113,8 +113,10 @@ def test_each_family_takes_degenerate_input(case, solver):
 
 
 def test_auto_says_when_it_changes_method():
-    twins = np.tile(normal(40, 4), 3) * 10 ** normal(1, 12, 3)
-    assert "interior-point" in solved(SparseInverseCovariance(np.cov(twins.T), 1e-4)).message
+    triplets, widths = np.repeat(normal(40, 6), 3, axis=1), 0.1 + np.abs(normal(18, 18, 1))
+    assert (
+        "interior-point" in solved(SparseInverseCovariance(np.corrcoef(triplets.T), 1e-3 * widths * widths.T)).message
+    )
     assert (
         "first-order"
         in solved(SparseInverseCovariance.from_samples(normal(900, 150) + normal(900, 1, 1), 1e-4)).message

@@ -10,13 +10,15 @@ import numpy as np
 
 from mklopt.base.arrays import EPS, Array
 from mklopt.base.linalg import cholesky
+from mklopt.formulations.covariance import SparseInverseCovariance
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import primal_half
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
 from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.lasso import soft_threshold
-from mklopt.solvers.contract import Candidate, Run
-from mklopt.solvers.log_det import Gauge
+from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.solvers.coordinate.covariance_start import feasible_start
+from mklopt.solvers.log_det import CovarianceMethod, Gauge
 from mklopt.solvers.log_det_hessian import Entries, NewtonSystem
 
 ARMIJO = 0.1
@@ -117,6 +119,23 @@ class Model:
             if trial.value < at.value + ARMIJO * length * min(promised, 0.0):
                 return trial
         return None
+
+
+class ModelMethod(CovarianceMethod):
+    """Model the objective on the support and the violators, lower the model, and search along the step."""
+
+    def minimise(self, model: Model, run: Run) -> Generator[None, None, Array]:
+        raise NotImplementedError
+
+    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
+        if (yield from feasible_start(problem.box, run)) is None:  # a primal method would only run off along the ray
+            return
+        at: Iterate | None = Iterate.from_start(problem.box, start)
+        gauge = Gauge(run, factor=0.5)
+        while at is not None:
+            yield at.candidate(gauge)
+            model = Model.around(at, at.support_and_violators())
+            at = model.line_search((yield from self.minimise(model, run)))
 
 
 def _projected_search(

@@ -18,15 +18,18 @@ from mklopt.base.arrays import Array
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import SINGULAR, diagonal_precision, flattest_direction, primal_half
 from mklopt.formulations.covariance.matrices import log_det, symmetrise
+from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.coordinate.covariance_sweeps import Sweeps
 
 FAR_OUT = 2.0**60  # a ray is scaled to outweigh whatever the other components add
 
 
-def feasible_start(box: Box, run: Run, guess: Array | None = None) -> Generator[Candidate | None, None, Array | None]:
-    """Return such a W, near `guess` if that will do. Or else return None, after yielding the ray if it is found."""
-    if guess is not None and _volume(W := box.project(guess.copy())) > -inf:
+def feasible_start(
+    box: Box, run: Run, start: CovariancePoint | None = None
+) -> Generator[Candidate | None, None, Array | None]:
+    """Return such a W, that of a warm `start` if that will do. Or else return None, after yielding the ray if it is found."""
+    if start is not None and run.warm and _volume(W := box.project(start.fresh_covariance())) > -inf:
         return W
     if (shrunk := (yield from _best_shrunk(box))) is not None:
         return shrunk

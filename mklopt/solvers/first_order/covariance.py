@@ -37,8 +37,7 @@ class CovarianceProximalGradient(CovarianceMethod):
     matrices = 14
 
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        box = problem.box
-        if (W := (yield from feasible_start(box, run, start.covariance if run.warm else None))) is None:
+        if (W := (yield from feasible_start(box := problem.box, run, start))) is None:
             return
         factor = cholesky(W)
         assert factor is not None

@@ -36,8 +36,7 @@ class CovarianceADMM(CovarianceMethod):
     matrices = 16
 
     def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        box = problem.box
-        if (W := (yield from feasible_start(box, run, start.covariance if run.warm else None))) is None:
+        if (W := (yield from feasible_start(box := problem.box, run, start))) is None:
             return
         Z, U, level, metric = start.precision, W - box.centre, 1.0, np.ones_like(W)
         for step in count(1):

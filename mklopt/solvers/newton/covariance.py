@@ -8,19 +8,16 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
-from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
-from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.coordinate.covariance_start import feasible_start
+from mklopt.solvers.contract import Run
 from mklopt.solvers.coordinate.lasso_loops import descend
-from mklopt.solvers.log_det import CovarianceMethod, Gauge
-from mklopt.solvers.log_det_primal import Iterate, Model
+from mklopt.solvers.log_det_primal import Model, ModelMethod
 
 PASSES = 4
 BUDGET = 2e8  # flops between two heartbeats
 
 
 @dataclass(frozen=True)
-class CovarianceNewton(CovarianceMethod):
+class CovarianceNewton(ModelMethod):
     """QUIC (Hsieh, Sustik, Dhillon and Ravikumar, 2014): replace -log det by its quadratic model, and keep the ℓ1 term.
 
         D = argmin  tr((S - W)D) + ½ tr(WDWD) + Σ Λ_ij |Θ_ij + D_ij|,     W = Θ⁻¹
@@ -38,20 +35,11 @@ class CovarianceNewton(CovarianceMethod):
     title = "proximal Newton (QUIC)"
     matrices = 20
 
-    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        if (yield from feasible_start(problem.box, run)) is None:
-            return
-        at: Iterate | None = Iterate.from_start(problem.box, start)
-        gauge = Gauge(run, factor=0.5)
-        while at is not None:
-            yield at.candidate(gauge)
-            model = Model.around(at, at.support_and_violators())
-            if len(model.entries) <= self.direct_limit:
-                z = _exact_minimiser(model)
-            else:
-                z = yield from _coordinate_descent(model)
-                z = yield from model.minimise_on_face(z, np.sign(z), 0, run)
-            at = model.line_search(z)
+    def minimise(self, model: Model, run: Run) -> Generator[None, None, Array]:
+        if len(model.entries) <= self.direct_limit:
+            return _exact_minimiser(model)
+        z = yield from _coordinate_descent(model)
+        return (yield from model.minimise_on_face(z, np.sign(z), 0, run))
 
 
 def _exact_minimiser(model: Model) -> Array:
