@@ -14,7 +14,7 @@ from mklopt.formulations import LanckrietSDP
 from mklopt.kernels import Gaussian, KernelBank, Linear, Polynomial
 
 FAMILIES = ("interior-point", "active-set", "first-order", "newton")
-PATIENCE = 20.0  # seconds that a peer gets
+PATIENCE = 10.0  # seconds that a run gets; the ratio of one that it cuts short is a lower bound
 
 
 def sample(name, rows):

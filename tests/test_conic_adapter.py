@@ -3,6 +3,7 @@
 import signal
 import sys
 import threading
+import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -128,8 +129,9 @@ def test_a_deaf_solver_is_abandoned(status):
         def call(self, standard, request):
             if status == "interrupted":
                 signal.raise_signal(signal.SIGINT)
-            if request.abandoned.wait(20):
-                told.set()
+            while not request.timer.abandoned:
+                time.sleep(0.01)
+            told.set()
 
     result = mklopt.solve(Distance(), Deaf(), max_time=0.2 if status == "time_limit" else None)
     assert result.status == status

@@ -18,7 +18,7 @@ from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
 from mklopt.formulations.kernel.targets import LossOptions, by_id
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
-from mklopt.formulations.signed.weights import DEPENDENT, SignedWeights
+from mklopt.formulations.signed.weights import SignedWeights
 from mklopt.kernels.bank import as_bank
 
 
@@ -59,7 +59,7 @@ class LanckrietSDP(NamedProblem):
         if len(weight_set.dropped):
             names = listed(bank.names[m] for m in weight_set.dropped)
             self.notes += (
-                f"The other kernels combine to give {names}, to {DEPENDENT:g}, so the problem is posed on them alone.",
+                f"The other kernels combine to give {names}, all but for rounding, so the problem is posed on them alone.",
             )
 
     @property

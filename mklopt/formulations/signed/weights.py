@@ -2,12 +2,10 @@
 
 Kernels are nearly dependent, and their spectra fall below rounding, so neither η nor K_η ⪰ 0 can be used as it stands.
 
-- K_η ⪰ 0 is asked of X = W'K_η W / trace, where W whitens the mean of the K_m / tr K_m on its range (`schur.span`).
+- K_η ⪰ 0 is asked of X = W'K_η W / trace, where W whitens the mean K_m / tr K_m on its range (`schur.span`).
 - The span of the kernels has two orthonormal bases, both from QR: E_j for the kernels themselves, and A_j for their
   whitened images. A point has the coordinates x, with X = Σ x_j A_j and K_η = trace · Σ e_j E_j for x = R e.
 """
-
-from math import comb
 
 import numpy as np
 from scipy.linalg import qr, solve_triangular
@@ -21,6 +19,8 @@ from mklopt.kernels.stack import KernelStack
 # A kernel is left out if the others match it this closely. To use what is left of it would take weights of the inverse
 # size, whose rounding alone would move K_η by more than a certificate can bear.
 DEPENDENT = 1e-9
+# So is one whose remainder has this share of its norm outside the range, where X ⪰ 0 can't keep K_η semidefinite.
+OUTSIDE = 1e-4
 
 
 class SignedWeights:
@@ -32,19 +32,21 @@ class SignedWeights:
             raise ValueError("every kernel is zero, so no weights can meet the constraint on the trace")
         self.trace, self.count = trace, len(kernels)
         matrices = kernels.take(live, scales=1 / kernels.traces[live]).matrices()
-        self.vectors, self.roots = span(matrices.mean(axis=0))  # (n, r) and (r,); W = vectors / roots
         sizes = np.linalg.norm(matrices.reshape(len(live), -1), axis=1)
         plain, triangle, order = qr(_packed(matrices).T / sizes, overwrite_a=True, mode="economic", pivoting=True)
-        d = min(int((np.abs(triangle.diagonal()) > DEPENDENT).sum()), comb(len(self.roots) + 1, 2))
+        E = _unpacked(plain[:, : (np.abs(triangle.diagonal()) > DEPENDENT).sum()].T, kernels.n)
+        while True:
+            self.vectors, self.roots = span(matrices[order[: len(E)]].mean(axis=0))  # (n, r) and (r,)
+            if (d := _within_range(E, self.vectors)) == len(E):
+                break
+            E = E[:d]
+        self._whitening = self.vectors / self.roots  # W
+        white, self.R = qr(_packed(self._whitening.T @ E @ self._whitening).T, overwrite_a=True, mode="economic")
+        self.E, self.A = E, _unpacked(white.T, len(self.roots))  # (d, n, n) and (d, r, r)
         self.kept, self.dropped, self._order = live[order[:d]], np.sort(live[order[d:]]), live[order]
         self._to_plain = triangle[:d] * (sizes * kernels.traces[live] / trace)[order]  # e from η[order]
-        self.E = _unpacked(plain[:, :d].T, kernels.n)  # (d, n, n)
-        self._whitening = self.vectors / self.roots
-        white, self.R = qr(_packed(self._whitening.T @ self.E @ self._whitening).T, overwrite_a=True, mode="economic")
-        self.A = _unpacked(white.T, len(self.roots))  # (d, r, r)
-        self.traces = self.from_plain(np.trace(self.E, axis1=1, axis2=2))  # (d,) tr K_η = trace · traces'x
-        centre = self.R @ (triangle[:d] @ sizes[order])
-        self.centre = centre / (self.traces @ centre)  # equal shares of the trace, at which X = I
+        self.traces = self.from_plain(np.trace(E, axis1=1, axis2=2))  # (d,) tr K_η = trace · traces'x
+        self.centre = self.R @ (triangle[:d, :d] @ sizes[order[:d]]) / d  # equal shares of the trace, at which X = I
 
     def coordinates(self, weights: Array) -> Array:
         """x from η. A kernel that was left out counts as the combination that matches it."""
@@ -111,6 +113,16 @@ class SignedWeights:
         epsilon = max(EPS * np.linalg.norm(Z) - least_eigenvalue(Z), 0.0)
         Z[np.diag_indices_from(Z)] += epsilon
         return float(t + epsilon), Z
+
+
+def _within_range(E: Array, vectors: Array) -> int:
+    """How many of the E_j, from the first, have next to nothing outside the span of the vectors."""
+    n, r = vectors.shape
+    if r == n:
+        return len(E)
+    left = E - vectors @ (vectors.T @ E)
+    outside = np.linalg.norm(left - (left @ vectors) @ vectors.T, axis=(1, 2))
+    return max(int(np.cumprod(outside < OUTSIDE).sum()), 1)
 
 
 def _solve(triangle: Array, right: Array, trans: str = "N") -> Array:

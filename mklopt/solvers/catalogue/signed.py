@@ -14,8 +14,7 @@ METHODS: tuple[Method, ...] = (_INTERIOR_POINT, _ACTIVE_SET, SignedProjectedGrad
 
 
 def auto(problem: Problem) -> Method | None:
-    """The active set for up to 15 independent kernels whose range has over 100 dimensions; else the interior point."""
+    """The active set for up to 15 independent kernels, and the interior point for more."""
     if not isinstance(problem, LanckrietSDP):
         return None
-    kernels, rank, _ = problem.weight_set.A.shape
-    return _ACTIVE_SET if kernels <= 15 and rank > 100 else _INTERIOR_POINT
+    return _ACTIVE_SET if len(problem.weight_set.A) <= 15 else _INTERIOR_POINT

@@ -10,10 +10,11 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, wait
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib import import_module
-from math import ceil
+from math import ceil, inf
+from time import sleep
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -40,15 +41,32 @@ class Outcome:
     objectives: tuple[float, float] | None  # its primal and dual value of the standard form, without the constant
 
 
+class Timer:
+    """Tells a run when to stop, early enough that its iterate can still be handed in."""
+
+    def __init__(self, run: Run) -> None:
+        self._run, self._last_asked = run, inf
+        self.abandoned = self.expired = False
+
+    @property
+    def seconds(self) -> float:
+        return max(self._run.time_left, 1e-3)
+
+    def is_up(self, *_: Any) -> bool:
+        """To be asked once an iteration: whether another as long as the last would end too late."""
+        iteration, self._last_asked = clock() - self._last_asked, clock()
+        self.expired = self._run.time_left < max(0.0, 1.5 * iteration - GRACE)
+        return self.expired or self.abandoned
+
+
 @dataclass(frozen=True)
 class Request:
     """What one run is asked for."""
 
     tolerance: float
     cap: int  # on the iterations
-    seconds: float
+    timer: Timer
     previous: Outcome | None  # a run that it may continue from
-    abandoned: threading.Event = field(default_factory=threading.Event)
 
 
 class StandardForm:
@@ -143,11 +161,11 @@ class ConicSolver(Method):
         tolerance: float | None = next(tolerances)
         while tolerance is not None:
             allowed = int(min(cap, run.max_iterations - (0 if run.watched else iteration)))
-            began, request = clock(), Request(tolerance, allowed, run.time_left, None if run.watched else outcome)
+            began, request = clock(), Request(tolerance, allowed, Timer(run), None if run.watched else outcome)
             try:
                 outcome = yield from _awaited(partial(self.call, standard, request), run)
             finally:
-                request.abandoned.set()
+                request.timer.abandoned = True
             if outcome is None:
                 return
             seconds = clock() - began
@@ -157,6 +175,9 @@ class ConicSolver(Method):
             elif outcome.iterations > iteration or not iteration:
                 iteration = outcome.iterations
                 yield _candidate(standard, outcome, iteration, setup + seconds)
+            while request.timer.expired:  # The driver would take an early return for a stall.
+                sleep(min(HEARTBEAT, request.timer.seconds))
+                yield None
             if iteration >= run.max_iterations:
                 return
             if outcome.converged:

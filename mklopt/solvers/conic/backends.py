@@ -10,8 +10,8 @@ import threading
 from collections.abc import Callable, Sequence
 from contextlib import closing, redirect_stdout
 from dataclasses import replace
+from itertools import count
 from math import inf
-from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, Protocol, runtime_checkable
 
@@ -21,7 +21,7 @@ from mklopt.base.arrays import Array
 from mklopt.base.memory import too_large
 from mklopt.base.threads import thread_count
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.conic.adapter import ConicSolver, Outcome, Request, StandardForm
+from mklopt.solvers.conic.adapter import ConicSolver, Outcome, Request, StandardForm, Timer
 from mklopt.solvers.contract import Candidate, Run, SolverUnavailable, Steps
 
 _END = Candidate()
@@ -49,7 +49,7 @@ class Clarabel(ConicSolver):
         from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
         from scipy import sparse
 
-        data, settings, deadline = standard.data, clarabel.DefaultSettings(), perf_counter() + request.seconds
+        data, settings = standard.data, clarabel.DefaultSettings()
         settings.verbose, settings.max_iter, settings.max_threads = False, request.cap, thread_count()
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = request.tolerance
         settings.tol_infeas_rel = min(request.tolerance, settings.tol_infeas_rel)
@@ -57,7 +57,7 @@ class Clarabel(ConicSolver):
         solver = clarabel.DefaultSolver(
             P, data["c"], data["A"], data["b"], dims_to_solver_cones(data["dims"]), settings
         )
-        solver.set_termination_callback(lambda _: request.abandoned.is_set() or perf_counter() > deadline)
+        solver.set_termination_callback(request.timer.is_up)
         try:
             raw = solver.solve()
         except BaseException as error:  # A panic in Rust is no Exception.
@@ -99,17 +99,19 @@ class SCS(ConicSolver):
         data = {key: standard.data[key] for key in ("P", "A", "b", "c") if key in standard.data}
         settings = {"eps_abs": request.tolerance, "eps_rel": request.tolerance, "max_iters": request.cap}
         settings["eps_infeas"] = min(request.tolerance, 1e-7)
-        settings["time_limit_secs"] = max(request.seconds, 1e-3) if request.seconds < inf else 0.0
+        seconds = 0.85 * request.timer.seconds  # Its clock leaves out the set-up, and is seldom read.
+        settings["time_limit_secs"] = seconds if seconds < inf else 0.0
         self._is_setting_up.set()
         try:
             solver = scs.SCS(data, dims_to_solver_dict(standard.data["dims"]), verbose=False, **settings)
         finally:
             self._is_setting_up.clear()
-        if request.abandoned.is_set():
+        if request.timer.abandoned:
             raise KeyboardInterrupt
         start = {} if request.previous is None else {key: request.previous.solution[key] for key in "xys"}
         raw = solver.solve(warm_start=bool(start), **start)
         info = raw["info"]
+        request.timer.expired = info["solve_time"] / 1000 >= seconds
         if info["status_val"] == scs.SIGINT:
             raise KeyboardInterrupt
         solution = {key: _numbers(raw[key]) for key in "xys"} | {"info": info | {"status_val": scs.SOLVED}}
@@ -136,7 +138,7 @@ class CVXOPT(ConicSolver):
             raise ValueError(f"this problem is too large for cvxopt: {reason}. Use scs, or the solver auto.")
         data, dims = standard.chain.solver._prepare_cvxopt_matrices(standard.data), standard.data["dims"]
         c, G, h, dims, A, b = data["c"], data["G"], data["h"], dims_to_solver_dict(dims), data["A"], data["b"]
-        factorise = _Factorisations(misc.kkt_qr(G, dims, A), request)
+        factorise = _until_time_is_up(misc.kkt_qr(G, dims, A), request.timer)
         options = dict.fromkeys(("abstol", "reltol", "feastol"), request.tolerance)
         options |= {"show_progress": False, "maxiters": request.cap}
         try:
@@ -147,7 +149,7 @@ class CVXOPT(ConicSolver):
             raw = None
         # Past the accuracy that it can reach, CVXOPT drifts away until it raises or meets its cap. So ask for less.
         if raw is None or (raw["iterations"] == self.last_cap and request.tolerance <= 1e-5):
-            looser = replace(request, tolerance=30 * request.tolerance, seconds=factorise.seconds_left)
+            looser = replace(request, tolerance=30 * request.tolerance)
             return replace(self.call(standard, looser), converged=False)
         halves = {"primal": ("x", c), "eq_dual": ("y", b), "ineq_dual": ("z", h)}
         solution = {name: _numbers(0 * like if raw[key] is None else raw[key]) for name, (key, like) in halves.items()}
@@ -160,22 +162,16 @@ class CVXOPT(ConicSolver):
         )
 
 
-class _Factorisations:
+def _until_time_is_up(factorise: Callable[[Any], Any], timer: Timer) -> Callable[[Any], Any]:
     """CVXOPT has no time limit, but hands in its iterate when a KKT system fails. So one fails when the time is up."""
+    calls = count()
 
-    def __init__(self, factorise: Callable[[Any], Any], request: Request) -> None:
-        self.factorise, self.abandoned = factorise, request.abandoned
-        self.count, self.deadline = 0, perf_counter() + request.seconds
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - perf_counter()
-
-    def __call__(self, scaling: Any) -> Any:
-        self.count += 1
-        if self.count > 2 and (self.abandoned.is_set() or self.seconds_left < 0):  # The first two make its start.
+    def limited(scaling: Any) -> Any:
+        if next(calls) >= 2 and timer.is_up():  # The first two make its start.
             raise ArithmeticError
-        return self.factorise(scaling)
+        return factorise(scaling)
+
+    return limited
 
 
 class MOSEK(ConicSolver):
@@ -203,7 +199,7 @@ class MOSEK(ConicSolver):
         parameters = dict.fromkeys(tolerances, request.tolerance) | {
             "MSK_IPAR_INTPNT_MAX_ITERATIONS": request.cap,
             "MSK_IPAR_NUM_THREADS": thread_count(),
-            "MSK_DPAR_OPTIMIZER_MAX_TIME": max(request.seconds, 0.0) if request.seconds < inf else -1.0,
+            "MSK_DPAR_OPTIMIZER_MAX_TIME": request.timer.seconds if request.timer.seconds < inf else -1.0,
         }
         raw = standard.solve(mosek_params=parameters, accept_unknown=True)
         task, interior = raw["task"], mosek.soltype.itr
