@@ -151,6 +151,20 @@ def test_order_and_units_change_nothing(seed):
     assert result.point.weights * units[order] / c == pytest.approx(base.point.weights[order], abs=1e-3)
 
 
+def test_auto_leaves_the_cuts_when_kernels_are_many():
+    many = KernelBank(X[:30], [Gaussian(gamma, columns=[j]) for j in range(6) for gamma in (0.1, 0.5, 2, 8)])
+    assert mklopt.solve(case("hinge")).solver == "active-set"
+    assert mklopt.solve(LanckrietSDP(many, noisy[:30])).solver == "interior-point"
+
+
+def test_smooth_kernels_stay_semidefinite_outside_their_range():
+    smooth = KernelBank(X[:100, :2], [Gaussian(gamma) for gamma in np.geomspace(1e-3, 1e-2, 10)])
+    result = mklopt.solve(LanckrietSDP(smooth, X[:100, 0] * X[:100, 1] > 0, C=10))
+    values = np.linalg.eigvalsh(smooth.combine(result.point.weights))
+    assert result.status == "optimal"
+    assert values[0] > -1e-5 * values[-1]
+
+
 def test_negative_weights_beat_the_qcqp_and_one_kernel_is_an_svm():
     result = mklopt.solve(case("hinge"))
     assert result.point.weights.min() < 0

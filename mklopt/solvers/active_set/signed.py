@@ -23,9 +23,7 @@ class SignedActiveSet(SignedMethod):
     title = "exchange of eigenvector cuts"
 
     def iterate(self, problem: LanckrietSDP, start: SignedPoint, run: Run) -> Steps:
-        descent = Descent(problem, start, run, smoothing=0.02)
-        yield descent.first
-        descent.recentre()
+        descent = yield from Descent(problem, start, run).begun(smoothing=0.02)
         while descent.failures < MOST_FAILURES:
             hessian = descent.here.hessian()
             model = yield from descent.plan(hessian + descent.least_curvature * np.eye(len(hessian)))

@@ -22,9 +22,7 @@ class SignedProjectedGradient(SignedMethod):
     title = "spectral projected gradient"
 
     def iterate(self, problem: LanckrietSDP, start: SignedPoint, run: Run) -> Steps:
-        descent = Descent(problem, start, run, smoothing=0.05)
-        yield descent.first
-        descent.recentre()
+        descent = yield from Descent(problem, start, run).begun(smoothing=0.05)
         curvature, values = 10 * float(np.linalg.norm(descent.here.gradient)), deque[float](maxlen=10)
         while descent.failures < MOST_FAILURES:
             before, curvature = descent.here, max(curvature, descent.least_curvature)

@@ -1,6 +1,7 @@
 """What the methods that stay inside the weight set share: a model's step, the search along it, and their accuracies."""
 
 from collections.abc import Generator
+from typing import Self
 
 import numpy as np
 
@@ -14,12 +15,17 @@ from mklopt.solvers.signed.saddle import Saddle, is_spent, shortened, svm_tolera
 class Descent:
     """A feasible e, with the SVM there in `here`. M is smoothed by a proximal term on a (see `svm.value`)."""
 
-    def __init__(self, problem: LanckrietSDP, start: SignedPoint, run: Run, smoothing: float) -> None:
+    def __init__(self, problem: LanckrietSDP, start: SignedPoint, run: Run) -> None:
         self.saddle, self.run = Saddle(problem, run), run
-        self.cuts, self.gap, self.smoothing = Cuts(self.saddle), run.gap, smoothing * run.gap
+        self.cuts, self.gap, self.smoothing = Cuts(self.saddle), run.gap, run.gap
         self.here = self.saddle.first_evaluation(start)
-        self.first = self.saddle.first_candidate(self.here)
         self.failures, self.slack = 0, max(run.gap**2 / 100, self._least_slack)  # how far below 0 the cuts may leave X
+
+    def begun(self, smoothing: float) -> Generator[Candidate, None, Self]:
+        """Offer the plain SVM, which shows the ray of a hard margin that has one. Then bring in the proximal term."""
+        yield self.saddle.first_candidate(self.here)
+        self.recentre(smoothing)
+        return self
 
     @property
     def least_curvature(self) -> float:
