@@ -1,8 +1,14 @@
+"""The methods for one linear kernel per feature."""
+
+from mklopt.formulations.linear import LinearMKL
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method
+from mklopt.solvers.coordinate.linear import LinearBlockCoordinate
+from mklopt.solvers.first_order.linear import LinearProximalGradient
+from mklopt.solvers.newton.linear import LinearNewton
 
-METHODS: tuple[Method, ...] = ()
+METHODS: tuple[Method, ...] = (LinearNewton(), LinearBlockCoordinate(), LinearProximalGradient())
 
 
 def auto(problem: Problem) -> Method | None:
-    return None
+    return LinearNewton() if isinstance(problem, LinearMKL) else None

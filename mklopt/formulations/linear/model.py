@@ -1,0 +1,61 @@
+"""A point of `LinearMKL`, and the classifier that it is."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from mklopt.base.arrays import Array
+from mklopt.formulations.problem import Point
+from mklopt.kernels.table import Table
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class LinearPoint(Point):
+    """The model f = X coef + bias, and the dual variable. With more than two classes, the last three gain a last axis."""
+
+    weights: Array  # (features,) η_j = ‖W_j‖ / Σ ‖W_j‖
+    coef: Array  # (features,) W
+    bias: Any  # a number
+    alpha: Array  # (n,)
+
+    dual_parts: ClassVar[tuple[str, ...]] = ("alpha",)
+
+
+@dataclass(frozen=True, eq=False)
+class LinearModel:
+    """f(x) = x'W + bias"""
+
+    table: Table
+    classes: Any
+    point: LinearPoint
+
+    @property
+    def weights(self) -> pd.Series:
+        """η, by the features' names or else their positions."""
+        import pandas as pd
+
+        return pd.Series(self.point.weights, self.table.names, name="weight", copy=True)
+
+    @property
+    def support(self) -> Any:
+        """(features,) whether the model uses each feature."""
+        return self.point.coef.reshape(len(self.point.coef), -1).any(axis=1)
+
+    @property
+    def selected(self) -> list[Any]:
+        """The features that the model uses, the weightiest first."""
+        return self.weights[self.support].sort_values(ascending=False, kind="stable").index.tolist()
+
+    def decision_function(self, new: Any = None) -> Array:
+        """f on new rows, or else on the training rows. With more than two classes it has a column for each."""
+        table = self.table if new is None else self.table.like(new)
+        return table.values @ self.point.coef + self.point.bias
+
+    def predict(self, new: Any = None) -> Any:
+        """Labels as they were given."""
+        f = self.decision_function(new)
+        return self.classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]

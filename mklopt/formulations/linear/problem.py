@@ -1,0 +1,144 @@
+"""Chapelle's linear case of multiple kernel learning, and its certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from mklopt.base.arrays import Array, as_floats, as_positive, as_shaped, is_pandas, is_sparse
+from mklopt.formulations.kernel import Loss, NormBall, make_loss
+from mklopt.formulations.kernel.targets import as_column, by_id, labelled_rows
+from mklopt.formulations.linear import conic, explanation
+from mklopt.formulations.linear.model import LinearModel, LinearPoint
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
+from mklopt.kernels.table import Table
+
+if TYPE_CHECKING:
+    from mklopt.formulations.explanation import Description, Explanation
+
+
+class LinearMKL(Problem[LinearPoint]):
+    """Select features for all classes at once: squared-hinge `SKM` with one linear kernel per feature, never formed.
+
+        primal = ½ (Σ_j ‖W_j‖)² + ½ Σ C_i max(0, 1 - y_i f_i)²,   f = XW + bias
+        dual = 1'α - ½ Σ α_i² / C_i - ½ max_j ‖X_j'Yα‖²,   over α ≥ 0 with y'α = 0
+
+    W_j is feature j's row across the one-against-the-rest classifiers, over which the sums run too.
+
+    Args:
+        X: (n, features), an array, DataFrame or sparse matrix. Features are not rescaled.
+        labels: Two or more classes. A Series is aligned with a DataFrame by its ids.
+        C: The cost of the loss. A larger one keeps more features.
+        class_weight: A dict from label to a factor on C, or "balanced".
+        sample_weight: A factor on C for each sample.
+    """
+
+    conic_forms = ("socp",)
+
+    def __init__(self, X: Any, labels: Any, C: float = 1.0, *, class_weight: Any = None, sample_weight: Any = None):
+        self.table, self.C = Table.of(X), as_positive(C, "C")
+        n, ids = self.X.shape[0], self.table.ids
+        if len(given := as_column(labels, "labels")) != n:
+            raise ValueError(f"labels has {len(given)} entries, but X has {n} rows")
+        labels = labelled_rows(labels, ids, n, partial=False)[1]
+        if sample_weight is not None:
+            sample_weight = as_column(by_id(sample_weight, ids, "sample_weight"), "sample_weight")
+        options = {"class_weight": copy(class_weight), "sample_weight": sample_weight}
+        self.loss: Loss = make_loss(labels, self.C, loss="squared_hinge", **options)
+        self.arguments = {"X": X.copy() if is_pandas(X) else self.X, "labels": labels, "C": self.C, **options}
+
+    @property
+    def X(self) -> Any:
+        return self.table.values
+
+    def start(self) -> LinearPoint:
+        W, a = np.zeros((self.X.shape[1], self.loss.shape[1])), np.zeros(self.loss.shape)
+        return self._point(W, np.zeros(self.loss.shape[1]), a)
+
+    def certify(
+        self, coef: Any = None, alpha: Any = None, weights: Any = None, bias: Any = None
+    ) -> Bounds[LinearPoint]:
+        """The bounds that an answer proves. It need not be feasible.
+
+        `bias` is replaced by the best one. `alpha` (by default C times the slacks) is moved into its set and scaled as
+        best it can be. `weights` count only if there is no `coef`, which is then W_j = η_j X_j'Yα.
+        """
+        loss, features = self.loss, self.X.shape[1]
+        a = (
+            None
+            if alpha is None
+            else loss.project(loss.signed(self._read(alpha, "alpha", self.table.ids, loss.shape[0])))
+        )
+        if coef is not None:
+            W = self._read(coef, "coef", self._names(), features)
+        else:
+            W = self._shares(weights)[:, None] * (self.X.T @ (np.zeros(loss.shape) if a is None else a))
+        g = self.X @ W
+        bias = loss.best_bias(g)
+        primal = np.linalg.norm(W, axis=1).sum() ** 2 / 2 + loss.losses(g + bias).sum()
+        if a is None:
+            a = loss.project((loss.b - g - bias) / np.where(loss.ridge > 0, loss.ridge, np.inf))
+        curvature = float(np.square(self.X.T @ a).sum(axis=1).max())
+        scale = loss.best_dual_scale(a, curvature)
+        dual = loss.gains(scale * a).sum() - scale**2 * curvature / 2
+        return self.bounds(primal, dual, self._point(W, bias, scale * a))
+
+    def reduce(self) -> Reduction:
+        """Drop weightless samples, centre dense features, which only moves the bias, and store sparse ones by column."""
+        rows = np.flatnonzero(self.loss.ridge[:, 0])
+        X, reduced = self.X[rows], copy(self)
+        if not is_sparse(X):
+            X -= X[0].copy()  # a constant column becomes exactly 0
+            X -= X.mean(axis=0)
+        reduced.table, reduced.loss = Table(X.tocsc() if is_sparse(X) else X), self.loss.take(rows)
+
+        def lift(answers: Sequence[Parts]) -> Parts:
+            if answers[0].get("alpha") is None:
+                return answers[0]
+            alpha = np.zeros(self.loss.shape)
+            alpha[rows] = np.reshape(answers[0]["alpha"], reduced.loss.shape)
+            return {**answers[0], "alpha": alpha}
+
+        return Reduction([reduced], lambda point: [replace(point, alpha=point.alpha[rows])], lift)
+
+    def model(self, point: LinearPoint) -> LinearModel:
+        return LinearModel(self.table, self.loss.classes, point)
+
+    def describe(self) -> Description:
+        return explanation.describe(self)
+
+    def _explain(self, bounds: Bounds[LinearPoint]) -> Explanation:
+        return explanation.explain(self, bounds)
+
+    def conic_model(self, form: str, side: str | None = None) -> ConicModel:
+        return conic.model(self.X, self.loss, side or "primal")
+
+    def conic_memory(self, form: str) -> float:
+        return 400.0 * (self.X.size + 4 * sum(self.X.shape)) * self.loss.shape[1]
+
+    def __repr__(self) -> str:
+        return f"LinearMKL({self.X.shape[1]} features on {self.X.shape[0]} samples, C={self.C!r})"
+
+    def _point(self, W: Array, bias: Array, a: Array) -> LinearPoint:
+        shaped = self.loss.shaped
+        return LinearPoint(self._shares(np.linalg.norm(W, axis=1)), shaped(W), shaped(bias), self.loss.alpha(a))
+
+    def _shares(self, weights: Any) -> Array:
+        ones = np.ones(self.X.shape[1])
+        weights = (
+            ones if weights is None else as_shaped(by_id(weights, self._names(), "weights"), "weights", ones.shape)
+        )
+        return NormBall(1, ones).repair(weights)
+
+    def _names(self) -> Any:
+        return self.arguments["X"].columns if self.table.names else None
+
+    def _read(self, values: Any, name: str, ids: Any, rows: int) -> Array:
+        array, shape = as_floats(by_id(values, ids, name), name), (rows, self.loss.shape[1])
+        if array.shape != shape and (*array.shape, 1) != shape:
+            raise ValueError(f"{name} must have the shape {shape if shape[1] > 1 else shape[:1]}, not {array.shape}")
+        return array.reshape(shape)

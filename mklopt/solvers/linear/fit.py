@@ -1,0 +1,125 @@
+"""The primal of `LinearMKL` at one W, with the bias at its best."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from mklopt.base.arrays import Array, Indices, is_sparse
+from mklopt.base.jit import compiled
+from mklopt.formulations.kernel import Loss
+from mklopt.solvers.contract import Run
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Some of the features, with the loss."""
+
+    X: Any  # (n, s), an array or a CSC array
+    loss: Loss
+    costs: Array  # (n,) C_i
+    run: Run
+
+    def take(self, features: Indices) -> Design:
+        return replace(self, X=self.X[:, features] if is_sparse(self.X) else self.X.take(features, axis=1))
+
+    def times(self, W: Array) -> Array:
+        """XW"""
+        self.run.count("products")
+        return self.X @ W
+
+    def transposed_times(self, a: Array) -> Array:
+        """X'a"""
+        self.run.count("products")
+        return self._transposed @ a
+
+    def curvatures(self, costs: Array) -> Array:
+        """Σ_i costs_i X_ij², for each column of `costs`."""
+        return self._squares @ costs
+
+    def fit(self, W: Array, bias: Array, g: Array | None = None) -> Fit:
+        """`bias` is a guess at the best one, and g is XW if that is known."""
+        g, a = self.times(W) if g is None else g, np.empty(self.loss.shape)
+        for attempt in range(
+            7
+        ):  # Newton's method is exact once the support vectors stay; bisection is slower, but safe
+            bias = self.loss.best_bias(g) if attempt == 6 else bias
+            excess, mass, value = _respond(g, bias, self.loss.b, self.costs, a)
+            if (
+                attempt == 6
+                or (np.abs(excess) <= 1e-15 * mass * (1 + np.abs(bias)) + 1e-13 * np.sqrt(value * mass)).all()
+            ):
+                break
+            bias = bias + excess / np.maximum(mass, 1e-300)
+        return Fit(self, W, bias, g, a, float(value.sum()))
+
+    @cached_property
+    def _transposed(self) -> Any:
+        return self.X.T
+
+    @cached_property
+    def _squares(self) -> Any:
+        return (self.X**2).T
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    design: Design
+    W: Array  # (s, classes)
+    bias: Array  # (classes,)
+    g: Array  # (n, classes) XW
+    a: Array  # (n, classes) Yα for α = Cξ, which is minus the loss's gradient in f
+    loss: float
+
+    @cached_property
+    def sizes(self) -> Array:
+        """(s,) ‖W_j‖"""
+        return row_norms(self.W)
+
+    @cached_property
+    def V(self) -> Array:
+        """(s, classes) X'a, minus the loss's gradient in W."""
+        return self.design.transposed_times(self.a)
+
+    @cached_property
+    def pulls(self) -> Array:
+        """(s,) ‖V_j‖. At the optimum none exceeds Σ ‖W_j‖."""
+        return row_norms(self.V)
+
+    @property
+    def value(self) -> float:
+        return self.sizes.sum() ** 2 / 2 + self.loss
+
+    @cached_property
+    def gap(self) -> float:
+        """Relative, on these features, at the best multiple of a."""
+        along, level = np.vdot(self.W, self.V), self.pulls.max() ** 2
+        unscaled = (self.sizes.sum() ** 2 + level) / 2 - along
+        return max(float(unscaled - (along - level) ** 2 / (2 * (level + 2 * self.loss) or 1.0)) / self.value, 0.0)
+
+    def moved(self, step: Array, change: Array | None = None) -> Fit:
+        """At W + step, where `change` is X step if that is known."""
+        return self.design.fit(self.W + step, self.bias, None if change is None else self.g + change)
+
+
+def row_norms(W: Array) -> Array:
+    return np.sqrt(np.einsum("jk,jk->j", W, W))
+
+
+@compiled
+def _respond(g: Array, bias: Array, Y: Array, costs: Array, a: Array) -> tuple[Array, Array, Array]:
+    """Fill in a. For each class, return its sum, the total cost of the support vectors, and the loss."""
+    classes = len(bias)
+    excess, mass, value = np.zeros(classes), np.zeros(classes), np.zeros(classes)
+    for i in range(len(g)):
+        for k in range(classes):
+            residual = Y[i, k] - g[i, k] - bias[k]
+            cost = costs[i] if residual * Y[i, k] > 0 else 0.0
+            a[i, k] = cost * residual
+            excess[k] += cost * residual
+            mass[k] += cost
+            value[k] += 0.5 * cost * residual * residual
+    return excess, mass, value
