@@ -139,9 +139,28 @@ def baselines(names=("uniform", "centred-alignment", "easy-mkl", "lp-mkl"), rows
     show(f"The default kernels on {rows:,} rows of a8a, to a gap of 1e-3", table)
 
 
+def _fit_large(task):
+    if task == "classify":
+        X, y = datasets.load("w8a")
+        X, y, model = X[:40_000], y[:40_000], MKLClassifier()
+    else:
+        X, y = make_friedman1(2726, noise=1.0, random_state=0)
+        model = MKLRegressor([Gaussian(gamma) for gamma in np.geomspace(1e-3, 1, 50)], standardize=True)
+    model.fit(X[::10], y[::10])
+    time, _ = timed(partial(model.fit, X, y), 1)
+    return {"rows": X.shape[0], "kernels": len(model.weights_), "status": model.result_.status, "seconds": time}
+
+
+def large():
+    runs = {"w8a": isolated(_fit_large, "classify"), "Friedman, regression": isolated(_fit_large, "regress")}
+    table = [{"data": name, **figures, "peak memory (MB)": peak} for name, (figures, peak) in runs.items()]
+    show("Sizes at which users of other libraries report crashes and fits of hours, to a gap of 1e-6", table)
+
+
 PARTS = {
     "libsvm": against_libsvm,
     "accuracy": partial(accuracy, (*SMALL, *LARGE, *REGRESSIONS)),
     "views": views,
     "baselines": baselines,
+    "large": large,
 }

@@ -14,6 +14,7 @@ from mklopt.kernels.source import share_out, spans
 from mklopt.kernels.stack import KernelStack
 
 TILE = 2**20  # values in a tile of all the kernels
+LEAST_SIDE = 64  # with very many kernels, smaller tiles would spend their time in Python
 
 
 def uniform(kernels: KernelStack, loss: Loss) -> Array:
@@ -82,7 +83,7 @@ def _centred_inner_products(kernels: KernelStack) -> Array:
     m, n = len(kernels), kernels.n
     means = kernels.products(np.full(n, 1 / n))
     means -= means.mean(axis=1, keepdims=True) / 2  # the centred K_ij is K_ij - means_i - means_j
-    blocks = [np.arange(n)[some] for some in spans(n, max(int((TILE / m) ** 0.5), 64))]
+    blocks = [np.arange(n)[some] for some in spans(n, max(int((TILE / m) ** 0.5), LEAST_SIDE))]
 
     def tile(rows: Indices, cols: Indices) -> Array:
         values = np.stack([kernels.combine(unit, rows, cols) for unit in np.eye(m)])

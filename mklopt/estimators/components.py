@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils.validation import check_array, check_is_fitted, validate_data
+from sklearn.utils.validation import check_array, check_is_fitted
 
 from mklopt.base.arrays import Array
 from mklopt.deflation import sparse_components
 from mklopt.driver import NotOptimalWarning
-from mklopt.estimators.fitting import accepted
+from mklopt.estimators.fitting import accepted, as_features
 from mklopt.estimators.scaling import ColumnScaling, dense, is_chosen
 from mklopt.formulations.covariance.inputs import refuse_if_too_many
 from mklopt.formulations.sparse_pca import SparsePCA
@@ -47,7 +47,7 @@ class SparseComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.solver, self.tol, self.max_time = solver, tol, max_time
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2)
+        X = as_features(self, X, ensure_min_samples=2)
         refuse_if_too_many(X.shape[1])
         sizes, X = self._sizes(X.shape[1]), dense(X)
         factor = ColumnScaling.standard(X).factor * is_chosen(self.standardize, True)
@@ -67,7 +67,7 @@ class SparseComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def transform(self, X: Any) -> Array:
         check_is_fitted(self)
-        X = validate_data(self, X, reset=False, accept_sparse="csr", dtype=np.float64)
+        X = as_features(self, X, reset=False)
         loadings = (self.components_ / self.scale_).T
         return X @ loadings - self.mean_ @ loadings
 

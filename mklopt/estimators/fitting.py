@@ -1,11 +1,11 @@
-"""What every estimator does with a solve: scikit-learn's way of saying that it fell short."""
+"""What every estimator does with its input and with a solve, in scikit-learn's manner."""
 
 import warnings
 from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils.validation import column_or_1d
+from sklearn.utils.validation import column_or_1d, validate_data
 
 from mklopt.base.arrays import as_floats, is_pandas
 from mklopt.driver import MAX_ITERATIONS, Driver
@@ -28,8 +28,18 @@ def accepted(result: Result) -> Result:
     if result.status == "failed":
         raise RuntimeError(f"{result.solver} failed: {result.message}")
     if not result.finished:
-        warnings.warn(f"{result.solver} ended as {result.status!r}: {result.message}", ConvergenceWarning, stacklevel=4)
+        warnings.warn(f"{result.solver} ended as {result.status!r}: {result.message}", ConvergenceWarning, stacklevel=2)
     return result
+
+
+def as_features(estimator: Any, X: Any, **options: Any) -> Any:
+    """X as a float64 array or CSR matrix. The options are those of scikit-learn's `validate_data`."""
+    try:
+        return validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, **options)
+    except ValueError:
+        if is_pandas(X):
+            as_floats(X, "X")  # if a cell is at fault, this names its row and column
+        raise
 
 
 def as_targets(estimator: Any, y: Any) -> Any:

@@ -4,9 +4,9 @@ from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
 from mklopt.base.arrays import is_pandas, is_sparse
+from mklopt.estimators.fitting import as_features
 from mklopt.estimators.precomputed import Precomputed, as_matrices, place_of
 from mklopt.estimators.scaling import ColumnScaling, is_chosen
 from mklopt.estimators.views import Entry, entries_of, is_wide, on_views, views_of
@@ -54,7 +54,7 @@ class FromFeatures:
             raise ValueError("X looks like a set of kernel matrices, not like features. Pass kernels='precomputed'.")
         for column in self.id_columns:
             X = _blanked(X, place_of(X, column))
-        return validate_data(estimator, X, reset=reset, accept_sparse="csr", dtype=np.float64)
+        return as_features(estimator, X, reset=reset)
 
     def _input(self, kind: Kind, run: list[Any], X: Any, values: Any) -> Any:
         if kind.looked_up:

@@ -142,16 +142,17 @@ class MKLOneClass(OutlierMixin, KernelEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._learn(self._read(X), None, 1.0, loss="one_class", nu=self.nu, sample_weight=sample_weight)
-        self.offset_ = -self.intercept_
+        # Support vectors lie on the boundary. A hair's breadth makes them inliers, whichever way their sums round.
+        self.offset_ = -self.intercept_ - 1e-9 * np.abs(self.intercept_)
         return self
 
     def decision_function(self, X: Any) -> Array:
         """Negative for outliers."""
-        return self._decide(X)
+        return self.score_samples(X) - self.offset_
 
     def score_samples(self, X: Any) -> Array:
-        return self._decide(X) + self.offset_
+        return self._decide(X) - self.intercept_
 
     def predict(self, X: Any) -> Any:
         """+1 for inliers and -1 for outliers."""
-        return np.where(self._decide(X) >= 0, 1, -1)
+        return np.where(self.decision_function(X) >= 0, 1, -1)

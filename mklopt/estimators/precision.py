@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.model_selection import check_cv
-from sklearn.utils.validation import validate_data
 
 from mklopt.base.arrays import Array, as_floats, as_positive
-from mklopt.estimators.fitting import solved
+from mklopt.estimators.fitting import as_features, solved
 from mklopt.estimators.scaling import dense, is_chosen
 from mklopt.formulations.covariance import SparseInverseCovariance
 from mklopt.formulations.covariance.inputs import named, refuse_if_too_many
@@ -29,7 +28,7 @@ class _Precision(EmpiricalCovariance):
 
     def _samples(self, X: Any, automatic: bool) -> tuple[Array, Array]:
         """The centred samples in the units that the penalty is in, and those units."""
-        X = validate_data(self, X, accept_sparse="csr", dtype=np.float64, ensure_min_samples=2)
+        X = as_features(self, X, ensure_min_samples=2)
         refuse_if_too_many(X.shape[1])
         X = dense(X)
         standardize = is_chosen(self.standardize, automatic)

@@ -28,7 +28,7 @@ class Tails:
         skewness = _skewness(X)
         columns = np.flatnonzero((skewness > LESS_SKEWED) & (X.min(axis=0) >= 0))
         X = X[:, columns]
-        knee = X.min(axis=0, where=X > 1e-100 * X.max(axis=0), initial=np.inf)
+        knee = X.min(axis=0, where=1e-100 * X.max(axis=0) < X, initial=np.inf)
         helps = np.abs(_skewness(np.arcsinh(X / knee))) < skewness[columns] - LESS_SKEWED
         return cls(columns[helps], knee[helps])
 
