@@ -23,7 +23,6 @@ DEMO_SOLVERS = (
     "active-set",
     "first-order",
     "newton",
-    "reduced-gradient",
     "silp",
     "block-coordinate",
     "admm",
