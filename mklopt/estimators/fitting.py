@@ -36,8 +36,8 @@ def as_features(estimator: Any, X: Any, **options: Any) -> Any:
     """X as a float64 array or CSR matrix. The options are those of scikit-learn's `validate_data`."""
     try:
         return validate_data(estimator, X, accept_sparse="csr", dtype=np.float64, **options)
-    except ValueError:
-        if is_pandas(X):
+    except ValueError as error:
+        if is_pandas(X) and "feature names" not in str(error):
             as_floats(X, "X")  # if a cell is at fault, this names its row and column
         raise
 
