@@ -128,6 +128,9 @@ class Problem(ABC, Generic[P]):
         settings = (f"{key}={value!r}" for key, value in self.arguments.items() if isinstance(value, int | float | str))
         return f"{type(self).__name__}({', '.join(settings)})"
 
+    def _repr_markdown_(self) -> str:
+        return self.describe()._repr_markdown_()
+
     def model(self, point: P) -> Any:
         """What `point` is good for, such as a classifier. A result passes unknown attributes on to it."""
         return point

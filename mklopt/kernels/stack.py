@@ -71,10 +71,11 @@ class KernelStack:
             out[places] = source.forms(members, cols, values)
         return np.maximum(out * self.scales, 0.0)
 
-    def matrices(self) -> Array:
-        """All kernels as one array of shape `shape`, whatever the budget."""
-        out = np.zeros(self.shape)
-        self._add_matrices(out)
+    def matrices(self, rows: Indices | None = None, cols: Indices | None = None) -> Array:
+        """The block [rows, cols] of every kernel, along the first axis. By default all of each, whatever the budget."""
+        rows, cols = _picked(self._rows, rows), _picked(self._cols, cols)
+        out = np.zeros((len(self), len(rows), len(cols)))
+        self._add_matrices(rows, cols, out)
         return out
 
     def __getitem__(self, m: int) -> Array:
@@ -144,9 +145,9 @@ class KernelStack:
             part.source.cost(part.members, self.n**2 / 2) for part in self._parts
         )
 
-    def _add_matrices(self, out: Sequence[Array] | Array) -> None:
+    def _add_matrices(self, rows: Indices, cols: Indices, out: Sequence[Array] | Array) -> None:
         for source, places, members in self._parts:
-            source.add_matrices(members, self.scales[places], self._rows, self._cols, [out[m] for m in places.tolist()])
+            source.add_matrices(members, self.scales[places], rows, cols, [out[m] for m in places.tolist()])
 
     def _weighted(self, weights: Any) -> Iterator[tuple[Source, Indices, Array]]:
         scaled = np.asarray(weights, float) * self.scales
@@ -179,7 +180,7 @@ class Shelf:
         new = [m for m in which.tolist() if m not in slots]
         vacant = sorted(set(range(len(which))) - set(slots.values()))[: len(new)]
         self._stack[vacant] = 0.0
-        self.kernels.take(np.array(new, np.intp))._add_matrices([self._stack[slot] for slot in vacant])
+        self.kernels.take(np.array(new, np.intp))._add_matrices(subset._rows, subset._cols, [self._stack[slot] for slot in vacant])
         self._slots = slots | dict(zip(new, vacant, strict=True))
         part = Part(Stored(self._stack), np.arange(len(which)), np.array([self._slots[m] for m in which.tolist()]))
         samples = np.arange(n)
