@@ -1,24 +1,38 @@
-"""Methods for kernel problems with non-negative weights."""
+"""The methods for kernel problems with non-negative weights."""
 
-from mklopt.formulations.kernel import KernelProblem
+import numpy as np
+
+from mklopt.formulations.kernel import KernelProblem, NormBall
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.catalogue import kernel_families
+from mklopt.solvers.active_set.kernel import KernelActiveSet
+from mklopt.solvers.active_set.kernel_silp import SILP
 from mklopt.solvers.contract import Method
 from mklopt.solvers.coordinate.smo import InterleavedSMO
 from mklopt.solvers.coordinate.wrapper import Wrapper
+from mklopt.solvers.first_order.kernel import KernelSpectralGradient
+from mklopt.solvers.first_order.kernel_reduced_gradient import ReducedGradient
 from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
 from mklopt.solvers.newton.kernel import KernelNewton
 
+_NEWTON, _GRADIENT, _SMO, _WRAPPER = KernelNewton(), KernelSpectralGradient(), InterleavedSMO(), Wrapper()
+
 METHODS: tuple[Method, ...] = (
-    KernelInteriorPoint(),
-    KernelNewton(),
-    *kernel_families.METHODS,
-    InterleavedSMO(),
-    Wrapper(),
+    *(KernelInteriorPoint(), KernelActiveSet(), _GRADIENT, _NEWTON),
+    *(_SMO, _WRAPPER, ReducedGradient(), SILP()),
 )
 
 
 def auto(problem: Problem) -> Method | None:
+    """Newton, unless its Hessian would be large: in the support vectors, or in kernels that all keep some weight."""
     if not isinstance(problem, KernelProblem):
         return None
-    return next((method for method in (KernelNewton(), *METHODS) if method.lacks(problem) is None), None)
+    ball, (m, _, n) = problem.weight_set, problem.kernels.shape
+    if not isinstance(ball, NormBall):
+        return next((method for method in (_GRADIENT, _WRAPPER) if method.lacks(problem) is None), None)
+    if m == 1 or np.isinf(ball.p):
+        return _NEWTON
+    if ball.p < 1.2 and (ball.p == 1 or m <= 2000):
+        return _NEWTON if n <= 10_000 else _GRADIENT
+    if n > 1600:
+        return _SMO
+    return _NEWTON if m <= 1000 else _WRAPPER
