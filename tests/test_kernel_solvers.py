@@ -93,7 +93,9 @@ def optimum(name):
 @given(st.sampled_from([*REFERENCE, *VARIANTS]), st.integers(0, 2**31), st.sampled_from([1e-6, 1e-3, 1, 1e3]))
 def test_bounds_bracket_the_optimum_near_and_far(name, seed, size):
     best, rng = optimum(name), np.random.default_rng(seed)
-    bounds = best.problem.certify(**{k: v + size * rng.standard_normal(np.shape(v)) for k, v in best.point.parts().items()})
+    bounds = best.problem.certify(
+        **{k: v + size * rng.standard_normal(np.shape(v)) for k, v in best.point.parts().items()}
+    )
     assert bounds.dual <= best.primal + 1e-12 and best.dual <= bounds.primal + 1e-12
 
 
@@ -131,12 +133,16 @@ def test_chapelles_criterion_does_not_depend_on_the_trace():
     assert first.criterion == pytest.approx(second.criterion) == pytest.approx(500 * second.primal)
 
 
-@pytest.mark.parametrize("name", ["SKM(K, y, C=1)", "TraceCriterion(K, y, C=1, trace=60)", "three classes", "regression"])
+@pytest.mark.parametrize(
+    "name", ["SKM(K, y, C=1)", "TraceCriterion(K, y, C=1, trace=60)", "three classes", "regression"]
+)
 def test_gradient_and_hessian_leave_a_cubic_remainder(name):
     M = ValueFunction((REFERENCE | VARIANTS)[name](K, y))
     here, direction = M.at(np.full(5, 0.2)), np.array([1, -2, 0.5, 1, -1])
     slope, curvature = here.gradient @ direction, direction @ here.hessian() @ direction
-    remainders = [M.at(here.weights + h * direction).value - here.value - h * slope - h * h * curvature / 2 for h in (4e-4, 2e-4)]
+    remainders = [
+        M.at(here.weights + h * direction).value - here.value - h * slope - h * h * curvature / 2 for h in (4e-4, 2e-4)
+    ]
     assert remainders[0] / remainders[1] == pytest.approx(8, rel=0.05)
 
 

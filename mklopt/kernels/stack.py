@@ -63,8 +63,10 @@ class KernelStack:
         out *= self.scales[:, None, None]
         return out.reshape(len(self), len(rows), *coef.shape[1:])
 
-    def quadratic_forms(self, coef: Array) -> Array:
-        """coef' K_m coef for every m, summed over the outputs."""
+    def quadratic_forms(self, coef: Array, known: tuple[Array, Array] | None = None) -> Array:
+        """coef' K_m coef for every m, summed over the outputs. For one kernel, a `known` η and K_η coef save the pass."""
+        if known is not None and len(self) == 1 and known[0][0] > 0:
+            return np.maximum(np.vdot(coef, known[1]) / known[0], 0.0)
         cols, values = self._support(coef)
         out = np.zeros(len(self))
         for source, places, members in self._parts if len(cols) else ():
@@ -180,7 +182,9 @@ class Shelf:
         new = [m for m in which.tolist() if m not in slots]
         vacant = sorted(set(range(len(which))) - set(slots.values()))[: len(new)]
         self._stack[vacant] = 0.0
-        self.kernels.take(np.array(new, np.intp))._add_matrices(subset._rows, subset._cols, [self._stack[slot] for slot in vacant])
+        self.kernels.take(np.array(new, np.intp))._add_matrices(
+            subset._rows, subset._cols, [self._stack[slot] for slot in vacant]
+        )
         self._slots = slots | dict(zip(new, vacant, strict=True))
         part = Part(Stored(self._stack), np.arange(len(which)), np.array([self._slots[m] for m in which.tolist()]))
         samples = np.arange(n)

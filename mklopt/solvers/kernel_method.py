@@ -37,7 +37,11 @@ class KernelMethod(Method):
         ball = problem.weight_set
         return self.working_set and isinstance(ball, NormBall) and ball.p == 1 and len(problem.kernels) > FEW_KERNELS
 
+    def rereads(self, problem: KernelProblem) -> bool:
+        """Whether it passes over the kernels often enough to gain from storing them. One SVM doesn't."""
+        return not problem.has_fixed_weights
+
     def iterate(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
         if self.uses_working_set(problem):
             return with_working_set(self.steps, problem, start, run)
-        return self.steps(problem.stored(), start, run)
+        return self.steps(problem.stored() if self.rereads(problem) else problem, start, run)

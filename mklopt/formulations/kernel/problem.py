@@ -60,6 +60,11 @@ class KernelProblem(Problem[KernelPoint]):
     def cheap_to_certify(self) -> bool:
         return len(self.kernels) * self.kernels.n**2 < 2e5
 
+    @property
+    def has_fixed_weights(self) -> bool:
+        """Whether the best η is known beforehand, which leaves one SVM."""
+        return isinstance(self.weight_set, NormBall) and (len(self.kernels) == 1 or np.isinf(self.weight_set.p))
+
     def quadratic_forms(self, alpha: Array) -> Array:
         """(m,) q_m = α'YK_mYα, summed over the outputs."""
         return self.kernels.quadratic_forms(self.loss.signed(alpha))
@@ -86,8 +91,10 @@ class KernelProblem(Problem[KernelPoint]):
         coef = None if coef is None else self._read_samples(coef, "coef")
         a = self.loss.signed(self._read_samples(alpha, "alpha")) if alpha is not None or coef is None else coef
         a = self.loss.project(a)
-        primal, coef, bias = self.primal_bound(weights, a if coef is None else coef)
-        q = self.kernels.quadratic_forms(a)
+        coef = a if coef is None else coef
+        g = self.kernels.apply(weights, coef)
+        q = self.kernels.quadratic_forms(a, known=(weights, g)) if coef is a else self.kernels.quadratic_forms(a)
+        primal, coef, bias = self.primal_bound(weights, coef, g)
         ray = self._ray(a, q) if self.loss.is_hard and np.isinf(primal) else None
         curvature = self.weight_set.support(q + EPS * self.kernels.weighted_traces(np.square(a).sum(axis=1)))
         scale = self.loss.best_dual_scale(a, curvature)
@@ -96,9 +103,9 @@ class KernelProblem(Problem[KernelPoint]):
         point = KernelPoint(weights, self.loss.shaped(coef), self.loss.shaped(bias), self.loss.alpha(a))
         return self.bounds(primal, dual, point, ray)
 
-    def primal_bound(self, weights: Array, coef: Array) -> tuple[float, Array, Array]:
+    def primal_bound(self, weights: Array, coef: Array, g: Array | None = None) -> tuple[float, Array, Array]:
         """For feasible weights, the objective at the best multiple of `coef` and the best bias, with those two."""
-        g = self.kernels.apply(weights, coef)
+        g = self.kernels.apply(weights, coef) if g is None else g
         diagonal = self.kernels.diagonal(np.abs(weights))
         norms = np.maximum((coef * g).sum(axis=0), 0.0) + EPS * diagonal @ coef**2
         noise = 4 * EPS * np.sqrt(diagonal.max()) * (np.sqrt(np.maximum(diagonal, 0)) @ np.abs(coef))

@@ -54,7 +54,7 @@ def _descend(here: Evaluation, tol: float) -> Generator[None, None, Evaluation]:
         else:
             K_D, summed = K_D + kernels.combine(D - summed), D.copy()
             K = here.K + length * K_D
-            corner = here.function._solve(weights, K, here.a, K @ here.a, tol)
+            corner = here.function.solve_from(weights, K, here.a, K @ here.a, tol)
         if not corner.value < here.value:
             return line_search(here, length * D, tol)[0] if here.gradient @ D < 0 else here
         here = corner

@@ -35,13 +35,16 @@ class KernelInteriorPoint(KernelMethod):
         (n, outputs), m = problem.loss.shape, 0 if self.uses_working_set(problem) else len(problem.kernels)
         return too_large(8 * (n * n * (outputs + 2) + 3 * m * n * outputs + 2 * min(m, n * outputs) ** 2))
 
+    def rereads(self, problem: KernelProblem) -> bool:
+        return True
+
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
         path = _Path(problem)
         near, least, idle = 0, np.inf, 0
         while idle < 12 and np.isfinite(path.mu):
             gap = path.estimate()
             near += gap <= run.tol
-            yield path.rounded(keep_raw=near > 3) if near else path.candidate(gap)
+            yield path.rounded(keep_raw=near > 2) if near else path.candidate(gap)
             path.step()
             run.count("factorisations", problem.loss.shape[1])
             run.count("kernel_passes", 2)
@@ -66,7 +69,7 @@ class _Path:
         self.signs = np.stack([loss.signs, -loss.signs] if two_sided else [loss.signs])  # (sides, n, outputs)
         caps = np.where(self.signs > 0, loss.upper, -loss.lower).ravel()
         self.capped = np.flatnonzero(np.isfinite(caps))
-        self.learns = len(problem.kernels) > 1 and self.ball.p < np.inf
+        self.learns = not problem.has_fixed_weights
         self.x, self.s = slice(len(caps)), slice(len(caps), len(caps) + len(self.capped))
         self.eta = slice(self.s.stop, None)
         self._start(caps)
@@ -177,4 +180,5 @@ class _Path:
             weights = np.where(weights * self.t < self.dual[self.eta], 0.0, weights)
         alpha = loss.alpha((self.signs * x.reshape(self.signs.shape)).sum(axis=0))
         raw = self.candidate(0.0).parts
-        return Candidate(weights=weights, alpha=alpha, estimate=self.estimate(), alternatives=[raw] * keep_raw)
+        others = [{**raw, "weights": weights}, raw] if keep_raw else []
+        return Candidate(weights=weights, alpha=alpha, estimate=self.estimate(), alternatives=others)

@@ -41,9 +41,10 @@ class ValueFunction:
         kernels, weights = self.problem.kernels, np.asarray(weights, float)
         a = self.loss.project(np.zeros(self.loss.shape) if start is None else start)
         K = kernels.combine(weights) if kernels.n <= min(WHOLE, largest_block(kernels)) else None
-        return self._solve(weights, K, a, kernels.apply(weights, a) if K is None else K @ a, tol)
+        return self.solve_from(weights, K, a, kernels.apply(weights, a) if K is None else K @ a, tol)
 
-    def _solve(self, weights: Array, K: Array | None, a: Array, f: Array, tol: float) -> Evaluation:
+    def solve_from(self, weights: Array, K: Array | None, a: Array, f: Array, tol: float) -> Evaluation:
+        """`at`, for a caller that has K_η (or None, for decomposition), a feasible a and f = K_η a."""
         run = self.run or Run()
         run.count("svm_solves")
         tol *= margin_unit(self.problem, a, f)
@@ -74,7 +75,7 @@ class Evaluation:
     def q(self) -> Array:
         if self.function.run:
             self.function.run.count("kernel_passes")
-        return self.function.problem.kernels.quadratic_forms(self.a)
+        return self.function.problem.kernels.quadratic_forms(self.a, known=(self.weights, self.f))
 
     @property
     def gradient(self) -> Array:
@@ -126,7 +127,7 @@ class Evaluation:
         problem = self.function.problem
         rho = smoothing * margin_unit(problem, self.a, self.f) / (np.abs(self.a).max() or 1.0)
         loss = replace(problem.loss, b=problem.loss.b + rho * self.a, ridge=problem.loss.ridge + rho)
-        return replace(self.function, smoothed=loss)._solve(self.weights, self.K, self.a, self.f, tol)
+        return replace(self.function, smoothed=loss).solve_from(self.weights, self.K, self.a, self.f, tol)
 
 
 def margin_unit(problem: KernelProblem, a: Array, f: Array) -> float:
