@@ -10,8 +10,7 @@ import mklopt
 from mklopt.datasets import make_kernel_classification
 from mklopt.formulations import SKM, SVM, LanckrietQCQP, LpMKL, TraceCriterion
 from mklopt.kernels import Gaussian, KernelBank, Linear, per_feature
-from mklopt.solvers.coordinate.smo import InterleavedSMO
-from mklopt.solvers.newton.kernel import KernelNewton
+from mklopt.solvers import InterleavedSMO, KernelNewton
 from mklopt.solvers.svm import ValueFunction, solve_svm
 from tests.kernel_cases import REFERENCE, VARIANTS, five_kernels, generated, recomputed
 from tests.reference import sample
