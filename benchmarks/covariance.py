@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import tempfile
 import warnings
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from statistics import geometric_mean
@@ -111,18 +112,18 @@ def against_glasso_fast(title, steps):
 def _scikit_learn(S, penalty, optimum):
     from sklearn.covariance import graphical_lasso
 
-    for tol in (1e-3, 1e-4, 1e-6):
-        try:
-            seconds, (_, precision) = timed(partial(graphical_lasso, S, penalty, tol=tol, enet_tol=tol, max_iter=15), 1)
-        except FloatingPointError:
-            return "raises"
-        if is_accurate(S, penalty, precision, optimum):
-            return seconds
-    return "misses in 15 sweeps"
+    outcome = "raises"
+    for tol, inner in ((1e-1, 1e-6), (1e-2, 1e-7), (1e-3, 1e-8)):
+        with suppress(FloatingPointError):
+            seconds, (_, precision) = timed(partial(graphical_lasso, S, penalty, tol=tol, enet_tol=inner), 1)
+            if is_accurate(S, penalty, precision, optimum):
+                return seconds
+            outcome = "misses"
+    return outcome
 
 
 def against_scikit_learn():
-    """The genes are left out: there it takes minutes a run."""
+    """The genes are left out: there a run is too long to wait for."""
     warnings.simplefilter("ignore")
     rows = []
     for label, S, penalty in (workload for workload in selected() if len(workload[1]) <= 1000):

@@ -11,7 +11,7 @@ from mklopt.formulations.problem import Point, Problem, Reduction
 from mklopt.solvers.contract import Candidate, Run, Solver, Steps
 from mklopt.solvers.scoring import Scorekeeper
 
-WORTH_A_THREAD = 1e-3  # seconds of work in one step
+WORTH_A_THREAD = 1e-3  # seconds in a step of the second slowest piece
 
 
 def iterate_reduced(solver: Solver, reduction: Reduction, start: Point | None, run: Run) -> Steps:
@@ -70,7 +70,9 @@ def _in_rounds(pieces: Sequence[_Piece], reduction: Reduction, run: Run) -> Step
                 return
             for piece in (due := running):
                 piece.run.gap = run.gap
-        side_work = sum(piece.seconds for piece in due) - max(piece.seconds for piece in due)
+        side_work = sorted([0.0, *(piece.seconds for piece in due)])[
+            -2
+        ]  # many quick steps would only fight for the GIL
         fresh = parallel_map(_Piece.advance, due) if side_work > WORTH_A_THREAD else [piece.advance() for piece in due]
         latest = [piece.latest for piece in pieces if piece.latest is not None]
         # A piece in the middle of a long step should not have the others' quick steps counted as iterations.
