@@ -10,7 +10,9 @@ from pathlib import Path
 
 def main() -> None:
     suites = [
-        m.name for m in pkgutil.iter_modules([str(Path(__file__).parent)]) if m.name not in ("__main__", "harness")
+        m.name
+        for m in pkgutil.iter_modules([str(Path(__file__).parent)])
+        if m.name not in ("__main__", "harness", "support")
     ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="*", default=suites, help=f"any of {', '.join(suites)}; by default all")

@@ -5,6 +5,7 @@ import pandas as pd
 
 import mklopt
 from benchmarks.harness import data_file, show, timed
+from benchmarks.support import gmkl
 from mklopt.formulations import SKM
 from mklopt.kernels import Gaussian, KernelBank, Polynomial
 
@@ -52,6 +53,16 @@ def against_clarabel():
     show("The SimpleMKL protocol against Clarabel", rows)
 
 
+def against_spg():
+    rows = []
+    for name in DATA:
+        ours, result = time_of("auto", *training_rows(name))
+        theirs = gmkl.spg_seconds(result)
+        rows.append({"data": name, "mklopt to 1e-6, s": ours, "SPG-GMKL to 1e-3, s": theirs})
+        rows[-1]["ratio"] = "" if isinstance(theirs, str) else theirs / ours
+    show("The SimpleMKL protocol against SPG-GMKL", rows)
+
+
 def families():
     tolerances = dict.fromkeys(("newton", "interior-point", "active-set", "first-order"), 1e-6)
     tolerances |= dict.fromkeys(("smo", "wrapper", "reduced-gradient", "silp"), 1e-2)
@@ -66,4 +77,4 @@ def families():
     show("The SimpleMKL protocol by each solver", rows)
 
 
-PARTS = {"clarabel": against_clarabel, "families": families}
+PARTS = {"clarabel": against_clarabel, "spg-gmkl": against_spg, "families": families}

@@ -1,0 +1,1 @@
+"""Peers and inputs that the suites use."""
