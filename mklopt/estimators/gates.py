@@ -1,0 +1,21 @@
+"""The picture that both localized classifiers offer."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from sklearn.utils.validation import check_is_fitted
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class ShowsGates:
+    """For a classifier with `gates(X)` and `predict(X)`."""
+
+    def plot_gates(self: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
+        """For data of two columns: which kernel rules where, under the rows X with their labels y, and the boundary."""
+        from mklopt.plots.gates import gates
+
+        check_is_fitted(self)
+        return gates(self, X, y, ax)

@@ -1,0 +1,224 @@
+"""LMKL-Net as a scikit-learn classifier. PyTorch is imported only when one is fitted or used."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp, softmax
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state, indexable
+from sklearn.utils.validation import check_is_fitted
+
+from mklopt import storage, tables
+from mklopt.base.arrays import Array, Indices, as_positive, is_pandas
+from mklopt.base.memory import too_large
+from mklopt.base.threads import serial_blas
+from mklopt.estimators.fitting import as_labels
+from mklopt.estimators.gates import ShowsGates
+from mklopt.estimators.inputs import FromFeatures
+from mklopt.estimators.net_inputs import Batches, Reading, choose_landmarks
+from mklopt.estimators.precomputed import Precomputed
+from mklopt.formulations.kernel import make_loss
+from mklopt.kernels.source import spans
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from mklopt.estimators.net_layers import Networks
+
+SAMPLE = 1024  # rows that the scaling of the inputs is learnt on
+AUTO_ROWS = 5000  # networks="auto" trains as many networks as see this many rows between them
+
+
+class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
+    """Localized MKL by a neural network (Zhang): attention over the kernels, then a perceptron on the pooled values.
+
+    Args:
+        kernels, views, standardize: As for `MKLClassifier`, except that X must hold features.
+        landmarks: How many training rows the kernels are taken against; None for all. Time is linear in the rows and
+            in the landmarks.
+        hidden: The width of the perceptron's hidden layer.
+        gate_hidden: That of the attention network.
+        penalty: On ½‖weights‖², against the summed cross-entropy.
+        learning_rate, batch_size: Of Adam. Batches are smaller if the data is small, or their kernel values very many.
+        max_epochs: The most passes over the rows.
+        patience: Training stops after this many epochs that don't lower the validation loss, and keeps the best.
+        validation_fraction: The share of rows that each network is not trained on. With 0, all `max_epochs` are run.
+        networks: How many networks are averaged, each with other validation rows. With "auto", from 10 for up to 500
+            rows to 1 for over 2,500.
+        class_weight: A dict from label to a factor on the loss, or "balanced".
+        memory: The most bytes of kernel values to keep between epochs. The others are computed for each minibatch.
+        device: "cpu" or "cuda". Kernel values are computed on the CPU either way.
+        progress: Whether to show a bar. By default long runs do, on a terminal.
+        random_state: The seed of the landmarks, the split, the first weights and the batches.
+
+    Attributes:
+        landmarks_: The positions of the landmarks among the training rows.
+        weights_: Each kernel's mean gate over a sample of the training rows.
+        history_: The loss and the validation scores of each epoch.
+    """
+
+    def __init__(
+        self,
+        kernels: Any = None,
+        *,
+        landmarks: int | None = 1024,
+        hidden: int = 64,
+        gate_hidden: int = 32,
+        penalty: float = 1.0,
+        learning_rate: float = 0.005,
+        batch_size: int = 256,
+        max_epochs: int = 100,
+        patience: int = 5,
+        validation_fraction: float = 0.1,
+        networks: int | str = "auto",
+        class_weight: Any = None,
+        views: Any = None,
+        standardize: bool | str = "auto",
+        memory: float = 2**30,
+        device: str = "cpu",
+        progress: bool | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.kernels, self.landmarks, self.hidden, self.gate_hidden = kernels, landmarks, hidden, gate_hidden
+        self.penalty, self.learning_rate, self.batch_size = penalty, learning_rate, batch_size
+        self.max_epochs, self.patience, self.validation_fraction = max_epochs, patience, validation_fraction
+        self.networks, self.class_weight, self.views, self.standardize = networks, class_weight, views, standardize
+        self.memory, self.device, self.progress, self.random_state = memory, device, progress, random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        vars(self).pop("_networks", None)  # a fit that fails leaves no half of the last one
+        self._check_settings()
+        (X,), y, rng = indexable(X), as_labels(self, y), check_random_state(self.random_state)
+        check_consistent_length(X, y)
+        loss = make_loss(y, class_weight=self.class_weight)
+        self.classes_, codes = loss.classes, np.searchsorted(loss.classes, np.asarray(y))
+        self.landmarks_ = choose_landmarks(codes, self.landmarks or len(codes), rng)
+        self._read(_safe_indexing(X, self.landmarks_))
+        sample = np.sort(rng.permutation(len(codes))[:SAMPLE])
+        with serial_blas():  # the cores go to the kernels and to PyTorch
+            networks = self._train(self._inputs.new(self, X), codes, (loss.upper - loss.lower)[:, 0], sample, rng)
+        self._networks, self.n_iter_ = networks.arrays(), len(self.history_)
+        self.weights_ = self.gates(_safe_indexing(X, sample)).mean().rename("weight")
+        return self
+
+    def predict_log_proba(self, X: Any) -> Array:
+        """A column for each of `classes_`. The networks' logits are averaged."""
+        logits = self._outputs(X, lambda networks, K: networks.logits(K))
+        return logits - logsumexp(logits, axis=1, keepdims=True)
+
+    def predict_proba(self, X: Any) -> Array:
+        return softmax(self.predict_log_proba(X), axis=1)
+
+    def decision_function(self, X: Any) -> Array:
+        """The log-odds of `classes_[1]`; with more than two classes, the log-probability of each."""
+        logs = self.predict_log_proba(X)
+        return logs[:, 1] - logs[:, 0] if logs.shape[1] == 2 else logs
+
+    def predict(self, X: Any) -> Any:
+        best = self.predict_log_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def gates(self, X: Any) -> pd.DataFrame:
+        """The attention that each row pays to each kernel. A row adds up to 1."""
+        gates = self._outputs(X, lambda networks, K: networks.gates(K))
+        return pd.DataFrame(gates, X.index if is_pandas(X) else None, self._inputs.bank.names)
+
+    def save(self, path: tables.File) -> None:
+        """Write the fitted classifier, with its landmark rows, to a file that `load` reads. It holds no pickle."""
+        check_is_fitted(self)
+        seed = self.random_state if isinstance(self.random_state, Integral) else None
+        settings = self.get_params(deep=False) | self._fitted_with | {"random_state": seed, "device": str(self.device)}
+        fitted = {name: getattr(self, name) for name in _SAVED}
+        saved = {"settings": settings, "rows": self._landmark_rows, "reading": self._reading, "fitted": fitted}
+        storage.write({"LMKLNetClassifier": saved}, path)
+
+    @classmethod
+    def load(cls, path: tables.File, known: Iterable[Callable[..., Any]] = (), device: str = "cpu") -> Self:
+        """A classifier that `save` wrote. A file holds no code: list kernel functions of your own in `known`."""
+        value = storage.read(path, [Reading, Precomputed, *known])
+        if not isinstance(value, dict) or (saved := value.get("LMKLNetClassifier")) is None:
+            raise ValueError(f"{path} holds no LMKLNetClassifier")
+        model = cls(**saved["settings"] | {"device": device})
+        model._read(saved["rows"])
+        vars(model).update(saved["fitted"], _reading=saved["reading"])
+        return model
+
+    def _check_settings(self) -> None:
+        _require_torch()
+        from mklopt.estimators.net_training import device_named
+
+        device_named(self.device)
+        counts = ["hidden", "gate_hidden", "batch_size", "max_epochs", "patience"]
+        for name in counts + ["landmarks"] * (self.landmarks is not None) + ["networks"] * (self.networks != "auto"):
+            if not isinstance(value := getattr(self, name), Integral) or value < 1:
+                raise ValueError(f"{name} must be a whole number from 1 up, not {value!r}")
+        as_positive(self.learning_rate, "learning_rate")
+        as_positive(self.penalty, "penalty", allow_zero=True)
+        if as_positive(self.validation_fraction, "validation_fraction", allow_zero=True) >= 1:
+            raise ValueError(f"validation_fraction must be below 1, not {self.validation_fraction!r}")
+
+    def _read(self, landmark_rows: Any) -> None:
+        self._inputs, self._landmark_rows = FromFeatures(self, landmark_rows, self.kernels), landmark_rows
+        self._fitted_with = {name: getattr(self, name) for name in ("kernels", "views", "standardize")}
+
+    def _normalisation(self, count: int) -> None:
+        """None, since `Reading` brings the kernels to one scale."""
+
+    def _train(self, data: Any, codes: Indices, costs: Array, sample: Indices, rng: Any) -> Networks:
+        from mklopt.estimators.net_layers import Networks
+        from mklopt.estimators.net_training import Training, device_named, held_out
+
+        bank, n = self._inputs.bank, len(codes)
+        count = min(max(AUTO_ROWS // n, 1), 10) if self.networks == "auto" else int(self.networks)
+        if reason := too_large(32 * bank.n * (len(sample) + count * (self.hidden + self.batch_size))):
+            raise ValueError(f"the network is too large: {reason}. Use fewer landmarks.")
+        self._reading = reading = Reading.learn(bank, data, rng.permutation(sample))
+        inputs, size = Batches(reading, bank, data, n, self.memory), min(self.batch_size, reading.most_rows)
+        equal = reading.mixing.mean(axis=0).astype(np.float32)
+        pooled = np.concatenate([equal @ inputs(sample[some]) for some in spans(len(sample), size)])
+        start = Networks.new(reading.mixing, pooled, count, (self.gate_hidden, self.hidden), len(self.classes_), rng)
+        held, device = held_out(codes, count, self.validation_fraction, rng), device_named(self.device)
+        training = Training(inputs, codes, costs, held, size, self.learning_rate, self.penalty, device)
+        networks, history = training.run(start, self.max_epochs, self.patience, self.progress, rng)
+        self.history_ = pd.DataFrame(history, pd.Index(range(1, len(history) + 1), name="epoch"))
+        return networks
+
+    def _outputs(self, X: Any, output: Callable[[Networks, Tensor], Tensor]) -> Array:
+        """The mean over the networks, in float64, so that a row's answer doesn't depend on its batch."""
+        check_is_fitted(self)
+        _require_torch()
+        import torch
+
+        from mklopt.estimators.net_layers import Networks
+        from mklopt.estimators.net_training import device_named
+
+        data, device, found = self._inputs.new(self, X), device_named(self.device), []
+        networks, rows = Networks.of(self._networks).copy(device, torch.float64), np.arange(np.shape(X)[0])
+        with serial_blas():
+            for some in spans(len(rows), min(256, self._reading.most_rows)):
+                K = torch.as_tensor(self._reading(self._inputs.bank, data, rows[some], float), device=device)
+                found.append(output(networks, K).mean(dim=0).numpy(force=True))
+        return np.concatenate(found)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_networks")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+
+_SAVED = ("classes_", "landmarks_", "weights_", "history_", "n_iter_", "_networks")
+
+
+def _require_torch() -> None:
+    try:
+        import torch  # noqa: F401
+    except ImportError:
+        raise ImportError("LMKLNetClassifier needs PyTorch: pip install 'mklopt[net]'") from None

@@ -1,0 +1,130 @@
+"""Localized multiple kernel learning (Gönen and Alpaydın, 2008)."""
+
+from dataclasses import replace
+from math import nan
+from typing import Any, Unpack
+
+import numpy as np
+
+from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
+from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
+from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
+from mklopt.formulations.kernel.classes import SKM
+from mklopt.formulations.kernel.targets import LossOptions, by_id
+from mklopt.formulations.localized.gate import Gate, Gated
+from mklopt.formulations.localized.machine import LocalizedMachine, LocalizedPoint
+from mklopt.formulations.problem import Bounds, Problem
+from mklopt.kernels.bank import KernelBank
+from mklopt.kernels.stack import KernelStack
+from mklopt.kernels.table import Table
+
+
+class LocalizedMKL(Problem[LocalizedPoint]):
+    """min over V of J(V) = M(K_η) + ½ penalty ‖V‖², with K_η(x, z) = Σ_m η_m(x) K_m(x, z) η_m(z) and η a softmax `Gate`.
+
+    M is the optimal value of the SVM. J isn't convex, so there is no dual bound: only `inner` is certified.
+
+    Args:
+        K: A `KernelBank`, or matrices as `KernelBank.from_matrices` takes them.
+        y: The labels or targets. More than two classes give one-against-the-rest problems that share the gate.
+        C: The cost of a unit of loss.
+        penalty: The paper has none, but then J falls for ever as the gate hardens, and the gate fits noise.
+        features: What the gate reads, a row for each sample. By default the bank's X.
+        options: Those of `make_loss`.
+    """
+
+    convex = False
+
+    def __init__(
+        self, K: Any, y: Any, C: float = 1.0, penalty: float = 1.0, features: Any = None, **options: Unpack[LossOptions]
+    ) -> None:
+        self.penalty = as_positive(penalty, "penalty", allow_zero=True)
+        self._global = SKM(K, y, as_positive(C, "C"), **options)  # the same data and loss, with no gate
+        self.bank, self.loss, self.notes = self._global.bank, self._global.loss, self._global.notes
+        self.features = _gate_features(self.bank, features)
+        self.gate = Gate.learn(self.features.values)
+        if features is not None:
+            features = (
+                by_id(features, self.bank.ids, "features").copy() if is_pandas(features) else self.features.values
+            )
+        shared = {key: value for key, value in self._global.arguments.items() if key != "block_weights"}
+        self.arguments = {**shared, "penalty": self.penalty, "features": features}
+
+    def start(self) -> LocalizedPoint:
+        """Equal weights everywhere."""
+        svm = self._global.start()
+        return LocalizedPoint(np.zeros((len(self.gate.scale) + 1, len(self.bank))), svm.coef, svm.bias, svm.alpha)
+
+    def inner(self, V: Array, kernels: KernelStack | None = None) -> KernelProblem:
+        """The convex problem that is left when the gate is held: an SVM. `kernels` may be a stored copy of the bank."""
+        return KernelProblem(self._gated(V, kernels).stack(), self.loss, NormBall(1, np.ones(1)))
+
+    def gradient(self, V: Array, a: Array, kernels: KernelStack | None = None) -> Array:
+        """∇J(V), if a = Yα solves the inner SVM: ∂M/∂η_m(x_i) = -a_i Σ_j K_m(x_i, x_j) η_m(x_j) a_j."""
+        gated, support = self._gated(V, kernels), np.flatnonzero(a.any(axis=1))
+        if not len(support):
+            return self.penalty * V
+        slopes = -np.einsum("ik,mik->im", a[support], gated.experts(a, support))
+        return self.gate.pull_back(self.features.values[support], gated.right[support], slopes) + self.penalty * V
+
+    def certify(
+        self, gate: Any = None, alpha: Any = None, coef: Any = None, bias: Any = None
+    ) -> Bounds[LocalizedPoint]:
+        """An upper bound on J at this gate, from the inner SVM's certificate. The dual and the gaps are NaN."""
+        shape = len(self.gate.scale) + 1, len(self.bank)
+        V = np.zeros(shape) if gate is None else as_shaped(gate, "gate", shape)
+        alpha, coef = by_id(alpha, self.bank.ids, "alpha"), by_id(coef, self.bank.ids, "coef")
+        svm = self.inner(V).certify(alpha=alpha, coef=coef)
+        point = LocalizedPoint(V, svm.point.coef, svm.point.bias, svm.point.alpha)
+        return self.bounds(svm.primal + self.penalty * np.vdot(V, V) / 2, nan, point)
+
+    def inner_bounds(self, point: LocalizedPoint) -> Bounds[KernelPoint]:
+        """How well the point solves the SVM at its own gate. This says nothing of other gates."""
+        return self.inner(point.gate).certify(alpha=point.alpha, coef=point.coef)
+
+    def gap_unit(self, primal: float) -> float:
+        return self._global.gap_unit(primal)
+
+    def model(self, point: LocalizedPoint) -> LocalizedMachine:
+        return LocalizedMachine(self.bank, self.loss, self._global.labelled, point, self.gate, self.features)
+
+    def describe(self) -> Description:
+        svm = self._global.describe().primal[0]
+        objective = Formula(
+            svm.text.replace("η, c, b of  ", "V, c, b of  ½ λ‖V‖² + "),
+            svm.latex.replace(r"\eta, c, b} \ ", r"V, c, b} \ \frac{\lambda}{2} \|V\|^2 + "),
+        )
+        model = Formula(
+            "f = K_η c + b,  K_η(x, z) = Σ η_m(x) K_m(x, z) η_m(z)",
+            r"f = K_\eta c + b, \quad K_\eta(x, z) = \sum_m \eta_m(x) K_m(x, z) \eta_m(z)",
+        )
+        gate = Formula("η_m(x) ∝ exp(v_m'x + v_m0)", r"\eta_m(x) \propto \exp(v_m^\top x + v_{m0})")
+        return Description(f"{self!r}, which is not convex", [objective, model, gate], [])
+
+    def _explain(self, bounds: Bounds[LocalizedPoint]) -> Explanation:
+        """The conditions of a stationary point. They bound nothing, so there is no gap to split."""
+        point = bounds.point
+        slope = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
+        conditions = [
+            Condition("inner SVM", "primal = dual at this gate", self.inner_bounds(point).gap, "α", point.alpha.max()),
+            Condition("gate stationarity", "∇J(V) = 0", slope, ""),
+        ]
+        return Explanation(nan, conditions, {}, {"gates": self.model(point).gates()})
+
+    def __repr__(self) -> str:
+        return repr(self._global).replace("SKM", type(self).__name__, 1)[:-1] + f", penalty={self.penalty!r})"
+
+    def _gated(self, V: Array, kernels: KernelStack | None) -> Gated:
+        gates = self.gate(V, self.features.values)
+        return Gated(self.bank if kernels is None else kernels, gates, gates)
+
+
+def _gate_features(bank: KernelBank, features: Any) -> Table:
+    if features is None:
+        if bank.table is None:
+            raise ValueError("the gate reads features, which precomputed or joined kernels lack. Pass features=X.")
+        return bank.table
+    table = Table.of(by_id(features, bank.ids, "features"))
+    if table.values.shape[0] != bank.n:
+        raise ValueError(f"features has {table.values.shape[0]} rows, but the kernels have {bank.n}")
+    return table if table.ids is not None else replace(table, ids=bank.ids)
