@@ -15,7 +15,6 @@ from mklopt.estimators.net_inputs import by_class
 from mklopt.estimators.net_layers import Networks
 from mklopt.kernels.source import spans
 
-GATE_PACE = 0.2  # h learns more slowly than g, or it would settle on a kernel before g can use any
 LEAST_GAIN = 2e-3  # an epoch that lowers the loss by a smaller share counts against the patience
 LEAST_BATCHES = 4
 
@@ -99,14 +98,10 @@ class Training:
 
     def _optimiser(self, networks: Networks, decay: float) -> torch.optim.Optimizer:
         groups = [
-            {
-                "params": [weight.requires_grad_()],
-                "lr": self.learning_rate * (GATE_PACE if name.startswith("h") else 1.0),
-                "weight_decay": 0.0 if name.endswith("bias") else decay,
-            }
+            {"params": [weight.requires_grad_()], "weight_decay": 0.0 if name.endswith("bias") else decay}
             for name, weight in networks.weights.items()
         ]
-        return torch.optim.Adam(groups, fused=True)
+        return torch.optim.Adam(groups, self.learning_rate, fused=True)
 
     def _validate(self, networks: Networks) -> dict[str, float]:
         shares = self.costs * self.held
