@@ -20,7 +20,7 @@ from mklopt.base.threads import serial_blas
 from mklopt.estimators.fitting import as_labels
 from mklopt.estimators.gates import ShowsGates
 from mklopt.estimators.inputs import FromFeatures
-from mklopt.estimators.net_inputs import Batches, Reading, choose_landmarks
+from mklopt.estimators.net_inputs import Batches, Reading, choose_landmarks, count_rows
 from mklopt.estimators.precomputed import Precomputed
 from mklopt.formulations.kernel import make_loss
 from mklopt.kernels.source import spans
@@ -198,7 +198,7 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
         from mklopt.estimators.net_training import device_named
 
         data, device, found = self._inputs.new(self, X), device_named(self.device), []
-        networks, rows = Networks.of(self._networks).copy(device, torch.float64), np.arange(np.shape(X)[0])
+        networks, rows = Networks.of(self._networks).copy(device, torch.float64), np.arange(count_rows(data))
         with serial_blas():
             for some in spans(len(rows), min(256, self._reading.most_rows)):
                 K = torch.as_tensor(self._reading(self._inputs.bank, data, rows[some], float), device=device)

@@ -110,6 +110,10 @@ class Batches:
         return np.concatenate([self._kept[kept], self.reading(self._bank, self._data, fresh, np.float32)])
 
 
+def count_rows(data: Any) -> int:
+    return count_rows(data[0]) if isinstance(data, list) else data.shape[0]
+
+
 def _values(bank: KernelBank, basis: Indices, data: Any, rows: Indices) -> Array:
     return bank.against(_rows_of(data, rows)).take(basis).matrices()
 

@@ -82,8 +82,8 @@ class Gated(Source):
             block *= self.right[cols, m]
             out += block
 
-    def diagonals(self, members: Indices) -> Array:
-        return (self.kernels.diagonals * self.right.T**2).sum(axis=0, keepdims=True)
+    def diagonals(self, members: Indices) -> tuple[Array, Indices]:
+        return (self.kernels.diagonals * self.right.T**2).sum(axis=0, keepdims=True), members
 
     def against(self, new: tuple[KernelStack, Array]) -> "Gated":
         """`new` holds the kernels of the new rows, and their gates."""

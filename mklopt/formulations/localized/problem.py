@@ -19,6 +19,13 @@ from mklopt.kernels.stack import KernelStack
 from mklopt.kernels.table import Table
 
 
+class Stationarity(Explanation):
+    """The conditions of a stationary point. They bound nothing, so there is no gap to split."""
+
+    def _summary(self) -> list[str]:
+        return ["The problem is not convex: these conditions say nothing of other gates."]
+
+
 class LocalizedMKL(Problem[LocalizedPoint]):
     """min over V of J(V) = M(K_η) + ½ penalty ‖V‖², with K_η(x, z) = Σ_m η_m(x) K_m(x, z) η_m(z) and η a softmax `Gate`.
 
@@ -102,14 +109,13 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         return Description(f"{self!r}, which is not convex", [objective, model, gate], [])
 
     def _explain(self, bounds: Bounds[LocalizedPoint]) -> Explanation:
-        """The conditions of a stationary point. They bound nothing, so there is no gap to split."""
         point = bounds.point
         slope = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
         conditions = [
             Condition("inner SVM", "primal = dual at this gate", self.inner_bounds(point).gap, "α", point.alpha.max()),
             Condition("gate stationarity", "∇J(V) = 0", slope, ""),
         ]
-        return Explanation(nan, conditions, {}, {"gates": self.model(point).gates()})
+        return Stationarity(nan, conditions, {}, {"gates": self.model(point).gates()})
 
     def __repr__(self) -> str:
         return repr(self._global).replace("SKM", type(self).__name__, 1)[:-1] + f", penalty={self.penalty!r})"
