@@ -48,14 +48,26 @@ TALK = {
     "news": ("binary 20 Newsgroups, standing in for news20", 93.53, 94.06),
 }
 # The defaults were chosen with the first five in view.
-TABLES = ("sonar", "ionosphere", "heart_statlog", "liver_bupa", "wpbc", "pima", "breast_wisconsin", "gas_batch2", "mfeat")
+TABLES = (
+    "sonar",
+    "ionosphere",
+    "heart_statlog",
+    "liver_bupa",
+    "wpbc",
+    "pima",
+    "breast_wisconsin",
+    "gas_batch2",
+    "mfeat",
+)
 
 
 def split(name):
     """Training rows in random order, their labels, test rows and theirs. Without a test file, a fifth is held out."""
 
     def read(file, width):
-        return load_svmlight_file(data_file(f"{file}.libsvm.gz"), n_features=width)
+        X, y = load_svmlight_file(data_file(f"{file}.libsvm.gz"), n_features=width)
+        X.indices, X.indptr = X.indices.astype(np.int32), X.indptr.astype(np.int32)  # all that SVC takes
+        return X, y
 
     if name == "a8a":
         (X, y), (Z, z) = read("a8a.train", 123), read("a8a.test", 123)

@@ -64,7 +64,8 @@ def test_no_nearby_gate_is_better_than_a_stationary_one(kernels):
 
 
 def test_steepest_descent_reaches_the_same_point_in_more_steps():
-    *_, problem = case(penalty=0.1)
+    X, y, _ = make_regions(150)
+    problem = LocalizedMKL(KernelBank(X, region_kernels()), y, penalty=0.1)
     fast, slow = (mklopt.solve(problem, GateDescent(memory), tol=1e-4) for memory in (20, 0))
     assert slow.primal == pytest.approx(fast.primal, rel=1e-4) and slow.iterations > fast.iterations
 

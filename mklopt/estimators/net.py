@@ -91,7 +91,7 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
         self.memory, self.device, self.progress, self.random_state = memory, device, progress, random_state
 
     def fit(self, X: Any, y: Any) -> Self:
-        vars(self).pop("_networks", None)  # a fit that fails leaves no half of the last one
+        self.__dict__.pop("_networks", None)  # a fit that fails leaves no half of the last one
         self._check_settings()
         (X,), y, rng = indexable(X), as_labels(self, y), check_random_state(self.random_state)
         check_consistent_length(X, y)
@@ -145,7 +145,7 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
             raise ValueError(f"{path} holds no LMKLNetClassifier")
         model = cls(**saved["settings"] | {"device": device})
         model._read(saved["rows"])
-        vars(model).update(saved["fitted"], _reading=saved["reading"])
+        model.__dict__.update(saved["fitted"], _reading=saved["reading"])
         return model
 
     def _check_settings(self) -> None:

@@ -34,7 +34,8 @@ def by_class(codes: Indices, rng: Any) -> Indices:
 def basis_of(bank: KernelBank) -> tuple[Indices, Array]:
     """The r kernels to compute, and the (m, r) matrix that mixes them into all m."""
     groups, rates = defaultdict(list), np.ones(len(bank))
-    kernels = [(each, kernel) for each in bank.joined or [bank] for kernel in each.kernels or [None] * len(each)]
+    banks: Any = bank.joined or [bank]
+    kernels = [(each, kernel) for each in banks for kernel in each.kernels or [None] * len(each)]
     for m, (owner, kernel) in enumerate(kernels):
         if kernel is not None and kernel.decays:
             rates[m] = kernel.parameter
