@@ -76,7 +76,7 @@ def untuned(name):
 
 
 def mklpy(X, y, name):
-    """EasyMKL with its defaults, on our seven kinds of kernel for standardised columns, each of mean diagonal 1."""
+    """EasyMKL followed by SVC, on our seven kinds of kernel for standardised columns, each of mean diagonal 1."""
     import torch
     from MKLpy.algorithms import EasyMKL
 
@@ -87,7 +87,7 @@ def mklpy(X, y, name):
         kernels = [middle**factor for factor in (0.25, 0.5, 1, 2, 4)]
         kernels += [polynomial_kernel(Z, Z[train], 2, gamma), Z @ Z[train].T]
         kernels = [torch.from_numpy(K / K[train].diagonal().mean()) for K in kernels]
-        model = EasyMKL().fit([K[train] for K in kernels], torch.from_numpy(y[train]))
+        model = EasyMKL(learner=SVC()).fit([K[train] for K in kernels], torch.from_numpy(y[train]))
         scores.append(np.mean(np.asarray(model.predict([K[test] for K in kernels])) == y[test]))
     return f"{100 * np.mean(scores):.1f}", (perf_counter() - began) / 5
 

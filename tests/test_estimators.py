@@ -21,7 +21,7 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 
 import mklopt
 from mklopt import datasets, estimators
-from mklopt.estimators import MKLClassifier, MKLOneClass, MKLRegressor
+from mklopt.estimators import MKLClassifier, MKLFeatureSelector, MKLOneClass, MKLRegressor
 from mklopt.estimators.scaling import ColumnScaling
 from mklopt.formulations import SKM, LpMKL
 from mklopt.kernels import ChiSquared, Gaussian, KernelBank, Linear, Polynomial
@@ -30,7 +30,15 @@ from tests.reference import data_file
 X, y = make_classification(90, 6, n_informative=3, random_state=0)
 NEW = np.random.default_rng(0).normal(size=(20, 6))
 WEIGHTS = np.random.default_rng(1).uniform(0.2, 3, 90)
-CONVEX = ["MKLClassifier", "MKLRegressor", "MKLOneClass", "SparsePrecision", "SparsePrecisionCV", "SparseComponents"]
+CONVEX = [
+    "MKLFeatureSelector",
+    "MKLClassifier",
+    "MKLRegressor",
+    "MKLOneClass",
+    "SparsePrecision",
+    "SparsePrecisionCV",
+    "SparseComponents",
+]
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
@@ -144,6 +152,15 @@ def test_default_one_class_flags_far_points():
     model = MKLOneClass(nu=0.1).fit(X)
     assert (model.predict(100 * NEW) == -1).all()
     assert np.mean(model.decision_function(X) < -1e-6) <= 0.1 <= len(model.support_) / len(X)
+
+
+def test_the_selector_keeps_the_columns_that_matter_in_their_own_units():
+    table = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 6)), columns=list("abcdef"))
+    labels = np.where(table["b"] > 0.5, "first", np.where(table["e"] > 0, "second", "third"))
+    table *= [1e3, 1e-3, 1, 1, 1, 1e5]
+    for selector in (MKLFeatureSelector(C=0.01), MKLFeatureSelector(C=10, max_features=2)):
+        assert selector.set_output(transform="pandas").fit_transform(table, labels).equals(table[["b", "e"]])
+        assert selector.weights_.sum() == pytest.approx(1)
 
 
 def test_search_calibration_and_pickle():

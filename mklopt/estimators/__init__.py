@@ -8,6 +8,7 @@ _HOMES = {
     "MKLClassifier": "machines",
     "MKLRegressor": "machines",
     "MKLOneClass": "machines",
+    "MKLFeatureSelector": "selector",
     "Precomputed": "precomputed",
     "SparseComponents": "components",
     "SparsePrecision": "precision",

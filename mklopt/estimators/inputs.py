@@ -49,7 +49,7 @@ class FromFeatures:
         return inputs if len(inputs) > 1 else inputs[0]
 
     def _values(self, estimator: Any, X: Any, reset: bool) -> Any:
-        first = X[0] if isinstance(X, list | tuple) and X else None
+        first = X[0] if isinstance(X, list | tuple) and X else 0
         if type(X) is dict or len(getattr(X, "shape", ())) == 3 or np.ndim(first) == 2:
             raise ValueError("X looks like a set of kernel matrices, not like features. Pass kernels='precomputed'.")
         for column in self.id_columns:

@@ -72,7 +72,7 @@ class KernelEstimator(BaseEstimator):
         return self.normalize if self.normalize != "auto" else self._common_scale if count > 1 else None
 
     def _read(self, X: Any) -> FromFeatures | FromMatrices:
-        vars(self).pop("result_", None)  # a fit that fails leaves no half of the last one
+        self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         if self._precomputed:
             return FromMatrices(self, X)
         return FromFeatures(self, X, self._default_kernels if self.kernels is None else self.kernels, self._keeps_tails)

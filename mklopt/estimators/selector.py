@@ -1,0 +1,82 @@
+"""Feature selection by multiple kernel learning with a linear kernel for each feature."""
+
+from __future__ import annotations
+
+from numbers import Integral
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted
+
+from mklopt.estimators.fitting import as_features, as_labels, solved
+from mklopt.estimators.scaling import ColumnScaling, is_chosen
+from mklopt.formulations.linear import LinearMKL
+from mklopt.summary import NEGLIGIBLE
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class MKLFeatureSelector(SelectorMixin, BaseEstimator):
+    """Keeps the columns that `LinearMKL` gives weight to. All classes share them.
+
+    Args:
+        C: The cost of a unit of loss. A smaller C keeps fewer columns.
+        max_features: The most columns to keep, those of greatest weight.
+        class_weight: A dict from label to a factor on C, or "balanced".
+        standardize: Whether columns are put on one scale first, as `MKLClassifier` does it. `transform` returns them raw.
+        solver, tol, max_time: As for `mklopt.solve`.
+
+    Attributes:
+        weights_: A Series by column name, which adds up to 1.
+        result_: The `Result`, with its certificate.
+    """
+
+    def __init__(
+        self,
+        C: float = 1.0,
+        max_features: int | None = None,
+        *,
+        class_weight: Any = None,
+        standardize: bool = True,
+        solver: Any = "auto",
+        tol: float = 1e-6,
+        max_time: float | None = None,
+    ) -> None:
+        self.C, self.max_features, self.class_weight, self.standardize = C, max_features, class_weight, standardize
+        self.solver, self.tol, self.max_time = solver, tol, max_time
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        if self.max_features is not None and not (isinstance(self.max_features, Integral) and self.max_features > 0):
+            raise ValueError(f"max_features must be a positive whole number or None, not {self.max_features!r}")
+        y = np.asarray(as_labels(self, y))
+        X = as_features(self, X)
+        if is_chosen(self.standardize, True):
+            X = ColumnScaling.learn(X)(X)
+        result = solved(self, LinearMKL(X, y, self.C, class_weight=self.class_weight, sample_weight=sample_weight))
+        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(X.shape[1])])
+        self.weights_ = pd.Series(result.point.weights, names, name="weight", copy=True)
+        self.result_, self.n_iter_ = result, result.iterations
+        return self
+
+    def plot_weights(self, ax: Axes | None = None, *, most: int = 20) -> Axes:
+        """A bar for each of the `most` largest weights."""
+        from mklopt.estimators.bars import bars
+
+        check_is_fitted(self)
+        return bars(self.weights_, ax, most)
+
+    def _get_support_mask(self) -> Any:
+        check_is_fitted(self)
+        weights = self.weights_.to_numpy()
+        kept = self.result_.support & (weights > NEGLIGIBLE * weights.max())
+        kept[np.argsort(-weights, kind="stable")[self.max_features or len(weights) :]] = False
+        return kept
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.target_tags.required = True
+        return tags
