@@ -86,7 +86,7 @@ def _centred_inner_products(kernels: KernelStack) -> Array:
     blocks = [np.arange(n)[some] for some in spans(n, max(int((TILE / m) ** 0.5), LEAST_SIDE))]
 
     def tile(rows: Indices, cols: Indices) -> Array:
-        values = np.stack([kernels.combine(unit, rows, cols) for unit in np.eye(m)])
+        values = kernels.matrices(rows, cols)
         values -= means[:, rows, None]
         values -= means[:, None, cols]
         return (flat := values.reshape(m, -1)) @ flat.T
