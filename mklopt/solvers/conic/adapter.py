@@ -127,12 +127,15 @@ class ConicSolver(Method):
         return None if self.form in problem.conic_forms else f"the conic form {self.form!r}, which is not among {has}"
 
     def refusal(self, problem: Problem) -> str | None:
-        form = problem.conic_form(self.form)
+        form = self.form_of(problem)
         return too_large(problem.conic_memory(form) + self.own_memory(problem, form))
 
     def own_memory(self, problem: Problem, form: str) -> float:
         """The bytes that this solver needs beyond those that any would."""
         return 0.0
+
+    def form_of(self, problem: Problem) -> str:
+        return problem.conic_form(self.form)
 
     def side_of(self, form: str) -> str | None:
         """The side of the problem to model, or None to leave that to the problem."""
@@ -151,7 +154,7 @@ class ConicSolver(Method):
         self.check_available()
         import_module("cvxpy")  # off the solver's clock
         began = clock()
-        form = problem.conic_form(self.form)
+        form = self.form_of(problem)
         standard = yield from _awaited(partial(StandardForm, problem, form, self.side_of(form), self.name), run)
         if standard is None:
             return

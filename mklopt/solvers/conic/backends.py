@@ -126,6 +126,10 @@ class CVXOPT(ConicSolver):
     title, install = "CVXOPT", "mklopt[cvxopt]"
     margin, last_cap = 10, 100
 
+    def form_of(self, problem: Problem) -> str:
+        # It has no exponential cone, so it takes a logarithm only by quadrature.
+        return "quadrature" if self.form is None and "quadrature" in problem.conic_forms else super().form_of(problem)
+
     def side_of(self, form: str) -> str | None:
         # Its cost is cubic in the variables, and the dual of a learning problem has only one for each sample.
         return "dual" if form in ("socp", "qcqp") else None
