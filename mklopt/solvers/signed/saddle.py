@@ -48,7 +48,7 @@ class SignedMethod(Method):
 class _Indefinite(KernelStack):
     """Matrices whose quadratic forms may be negative."""
 
-    def quadratic_forms(self, coef: Array) -> Array:
+    def quadratic_forms(self, coef: Array, known: tuple[Array, Array] | None = None) -> Array:
         return self.products(coef).reshape(len(self), -1) @ coef.ravel()
 
 
