@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from scipy.optimize import minimize, nnls
 from sklearn.base import clone
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.svm import SVC
 
@@ -148,6 +149,12 @@ def test_baselines_follow_their_definitions(name, expected):
     combined = np.tensordot(model.weights_, K, 1)
     theirs = SVC(kernel="precomputed", tol=1e-9).fit(combined, y)
     assert model.decision_function(X) == pytest.approx(theirs.decision_function(combined), abs=1e-3)
+
+
+def test_easy_mkl_keeps_to_the_time_limit():
+    with pytest.warns(ConvergenceWarning) as caught:
+        MKLClassifier(KERNELS, "easy-mkl", max_time=0).fit(X, y)
+    assert len(caught) == 2
 
 
 def test_alignment_in_tiles_with_several_classes_and_a_constant_kernel(monkeypatch):

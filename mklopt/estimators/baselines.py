@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from mklopt import driver
 from mklopt.base.arrays import Array, Indices, as_positive
 from mklopt.base.threads import serial_blas
-from mklopt.driver import solve
 from mklopt.formulations.kernel import KernelProblem, Loss
 from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.kernels.source import share_out, spans
 from mklopt.kernels.stack import KernelStack
+from mklopt.result import Result
 
 TILE = 2**20  # values in a tile of all the kernels
 LEAST_SIDE = 64  # with very many kernels, smaller tiles would spend their time in Python
@@ -42,7 +43,9 @@ def centred_alignment(kernels: KernelStack, loss: Loss) -> Array:
     return _shares(weights)
 
 
-def easy_mkl(kernels: KernelStack, loss: Loss, lam: float = 0.1, tol: float = 1e-6) -> Array:
+def easy_mkl(
+    kernels: KernelStack, loss: Loss, lam: float = 0.1, solve: Callable[[KernelProblem], Result] = driver.solve
+) -> Array:
     """EasyMKL (Aiolli and Donini, 2015): η_m is the squared distance, under K_m, between a point of each class's hull.
 
     The points minimise (1 - λ) γ'YKYγ + λ‖γ‖² for the sum K of the kernels. Up to scale, γ is the α of the squared-hinge SVM
@@ -55,9 +58,9 @@ def easy_mkl(kernels: KernelStack, loss: Loss, lam: float = 0.1, tol: float = 1e
     signs, reach = loss.signs, np.where(loss.upper > loss.lower, np.inf, 0.0)
     ridge = np.full(loss.shape, lam / (1 - lam))
     hulls = Loss("squared_hinge", signs, signs, np.where(signs < 0, -reach, 0), np.where(signs > 0, reach, 0), ridge)
-    alpha = solve(with_fixed_weights(kernels, hulls, np.ones(len(kernels))), tol=tol, progress=False).point.alpha
+    alpha = solve(with_fixed_weights(kernels, hulls, np.ones(len(kernels)))).point.alpha
     a = hulls.signed(alpha)
-    return _shares(kernels.quadratic_forms(a / np.abs(a).sum(axis=0)))
+    return _shares(kernels.quadratic_forms(a / np.maximum(np.abs(a).sum(axis=0), 1e-300)))
 
 
 BASELINES: dict[str, Callable[[KernelStack, Loss], Array]] = {

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from inspect import signature
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -101,7 +102,8 @@ class KernelEstimator(BaseEstimator):
         parameters = signature(pose).parameters
         if "kernels" in parameters and "loss" in parameters:  # a rule for the weights
             loss = SKM(bank, y, C, **options).loss
-            return with_fixed_weights(bank, loss, pose(bank, loss))
+            limits = {"solve": partial(solved, self)} if "solve" in parameters else {}
+            return with_fixed_weights(bank, loss, pose(bank, loss, **limits))
         takes_loss = any(each.kind == each.VAR_KEYWORD or each.name == "loss" for each in parameters.values())
         if not takes_loss and options.pop("loss", "squared_hinge") != "squared_hinge":
             raise ValueError(f"the formulation {self.formulation!r} is for the squared hinge loss only")
