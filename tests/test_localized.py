@@ -88,6 +88,13 @@ def test_one_kernel_is_the_plain_svm():
     assert result.primal == pytest.approx(mklopt.solve(SVM(problem.bank, y)).primal, rel=1e-5)
 
 
+def test_copies_of_the_linear_kernel_bend_the_boundary():
+    X = np.random.default_rng(0).uniform(-2, 2, (700, 2))
+    y = X[:, 1] > 2 * np.abs(X[:, 0]) - 2
+    one, two = (LocalizedMKLClassifier([Linear()] * m).fit(X[:300], y[:300]).score(X[300:], y[300:]) for m in (1, 2))
+    assert one < 0.8 and two > 0.93
+
+
 def test_no_gap_is_ever_claimed():
     *_, problem = case(30)
     comparison = mklopt.compare(problem, ["first-order"], tol=1e-3)

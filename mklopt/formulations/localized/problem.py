@@ -58,9 +58,12 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         self.arguments = {**shared, "penalty": self.penalty, "features": features}
 
     def start(self) -> LocalizedPoint:
-        """Equal weights everywhere."""
-        svm = self._global.start()
-        return LocalizedPoint(np.zeros((len(self.gate.scale) + 1, len(self.bank))), svm.coef, svm.bias, svm.alpha)
+        """Nearly equal gates. Exactly equal ones are a saddle point if kernels repeat, as in the paper's linear experts."""
+        svm, V = (
+            self._global.start(),
+            np.random.default_rng(0).standard_normal((len(self.gate.scale) + 1, len(self.bank))),
+        )
+        return LocalizedPoint(0.1 * V / np.sqrt(len(V)), svm.coef, svm.bias, svm.alpha)
 
     def inner(self, V: Array, kernels: KernelStack | None = None) -> KernelProblem:
         """The convex problem that is left when the gate is held: an SVM. `kernels` may be a stored copy of the bank."""
