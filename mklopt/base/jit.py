@@ -3,8 +3,10 @@
 Numba's disk cache misses a change to a callee in another file, so a compiled function calls only those of its own file.
 """
 
+import logging
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from time import perf_counter
 from typing import Any, TypeVar, cast
 
@@ -13,17 +15,36 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-_OPTIONS: dict[str, Any] = {"cache": True, "nogil": True, "error_model": "numpy"}
-
 
 def compiled(function: F) -> F:
     """Compile a loop that may reorder its sums, so that it vectorises. Infinities and NaN keep their meaning."""
-    return cast(F, numba.njit(fastmath={"reassoc", "contract", "nsz"}, **_OPTIONS)(function))
+    return _compile(function, {"reassoc", "contract", "nsz"})
 
 
 def compiled_in_order(function: F) -> F:
     """Compile a loop whose rounding depends on the order of its operations."""
-    return cast(F, numba.njit(fastmath={"contract"}, **_OPTIONS)(function))
+    return _compile(function, {"contract"})
+
+
+def _compile(function: F, liberties: set[str]) -> F:
+    dispatcher = numba.njit(fastmath=liberties, nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written to
+        dispatcher.enable_caching()
+    return cast(F, dispatcher)
+
+
+class _FirstRunNotice(event.Listener):
+    """Says once why a run waits."""
+
+    given = False
+
+    def on_start(self, event: Any) -> None:
+        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("mklopt."):
+            self.given = True
+            logging.getLogger("mklopt").warning("mklopt: compiling its loops, which takes some seconds, once.")
+
+    def on_end(self, event: Any) -> None:
+        pass
 
 
 class _CompilerClock(event.Listener):
@@ -48,6 +69,7 @@ class _CompilerClock(event.Listener):
 
 _compiler = _CompilerClock()
 event.register("numba:compiler_lock", _compiler)
+event.register("numba:compile", _FirstRunNotice())
 
 
 def clock() -> float:
