@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from mklopt.datasets import CATALOGUE, load
+from mklopt.datasets import CATALOGUE, load, load_groups
 from tests.reference import data_file
 
 
@@ -89,6 +89,13 @@ def test_views_are_joined_and_categories_coded(folder, copies):
 def test_what_cannot_be_had_names_its_source(folder, name, error, message):
     with pytest.raises(error, match=message):
         load(name)
+
+
+def test_groups_come_by_column_name(folder):
+    with pytest.raises(FileNotFoundError, match="R package huge"):
+        load_groups("stocks")
+    (folder / "stock_sectors.csv").write_text("ticker,sector,company\nNA,Financials,x\nB,Energy,y\n")
+    assert load_groups("stocks").to_dict() == {"NA": "Financials", "B": "Energy"}
 
 
 def test_a_mistyped_folder_starts_no_download(folder, monkeypatch):

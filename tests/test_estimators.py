@@ -51,7 +51,7 @@ def test_scikit_learns_checks(name):
 
 
 def test_the_estimators_load_without_torch():
-    code = "import sys; from mklopt.estimators import MKLClassifier; sys.exit('torch' in sys.modules)"
+    code = "import sys; from mklopt.estimators import *; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 

@@ -64,3 +64,5 @@ CATALOGUE = {
     "senate": Listing("senate109_votes.csv", (645, 101), "s109 (Poole and Lewis), in the R package pscl", labelled=False),
 }
 # fmt: on
+
+GROUPS = {"senate": "senate109_members.csv", "stocks": "stock_sectors.csv"}  # a column's name, then its group

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mklopt.base.arrays import is_sparse, listed
-from mklopt.datasets.catalogue import CATALOGUE, Listing, OpenML
+from mklopt.datasets.catalogue import CATALOGUE, GROUPS, Listing, OpenML
 
 
 class DataSet(NamedTuple):
@@ -19,10 +19,8 @@ def load(name: str) -> DataSet:
     """The raw features and targets of a data set in `CATALOGUE`, as in `X, y = load("sonar")`."""
     if name not in CATALOGUE:
         raise ValueError(f"there is no data set {name!r}. The choices are {listed(CATALOGUE, len(CATALOGUE))}.")
-    listing, folder = CATALOGUE[name], os.environ.get("MKLOPT_DATA")
-    if folder and not Path(folder).expanduser().is_dir():
-        raise FileNotFoundError(f"MKLOPT_DATA is {folder!r}, which is not a folder")
-    if folder and (path := Path(folder).expanduser() / listing.file).exists():
+    listing = CATALOGUE[name]
+    if path := _found(listing.file):
         return _from_file(path, listing)
     advice = f"It is {listing.source}. Save it as {listing.file} in the folder that MKLOPT_DATA names."
     if listing.openml is None:
@@ -31,6 +29,25 @@ def load(name: str) -> DataSet:
         return _from_openml(listing.openml, listing)
     except (OSError, ValueError) as error:
         raise FileNotFoundError(f"{name!r} is not under MKLOPT_DATA, and OpenML failed: {error}. {advice}") from error
+
+
+def load_groups(name: str) -> Any:
+    """The party of each column of "senate", or the sector of each of "stocks", as a Series by column name."""
+    import pandas as pd
+
+    if name not in GROUPS:
+        raise ValueError(f"only the variables of {listed(GROUPS)} have groups, not those of {name!r}")
+    if (path := _found(GROUPS[name])) is None:
+        raise FileNotFoundError(f"{GROUPS[name]} is not under MKLOPT_DATA. It is part of {CATALOGUE[name].source}.")
+    return pd.read_csv(path, index_col=0, keep_default_na=False).iloc[:, 0]
+
+
+def _found(file: str) -> Path | None:
+    if not (folder := os.environ.get("MKLOPT_DATA")):
+        return None
+    if not Path(folder).expanduser().is_dir():
+        raise FileNotFoundError(f"MKLOPT_DATA is {folder!r}, which is not a folder")
+    return path if (path := Path(folder).expanduser() / file).exists() else None
 
 
 def _from_file(path: Path, listing: Listing) -> DataSet:

@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import Any
 
-# Names load on first use, so that only those who ask for the network need PyTorch.
+# Names load on first use, so that each estimator imports only what it needs.
 _HOMES = {
     "MKLClassifier": "machines",
     "MKLRegressor": "machines",
@@ -17,7 +17,7 @@ _HOMES = {
     "LMKLNetClassifier": "net",
 }
 
-__all__ = [name for name, home in _HOMES.items() if home != "net"]
+__all__ = [*_HOMES]
 
 
 def __getattr__(name: str) -> Any:
