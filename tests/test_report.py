@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import mklopt
-from mklopt.formulations import SparseInverseCovariance
+from mklopt.formulations import LocalizedMKL, SparseInverseCovariance
+from mklopt.kernels import Gaussian, KernelBank, Linear
 from tests.quadratic import NotConvex, Quadratic, Shrink
 
 HOSTILE = "</script><img src=x onerror=alert(1)> $x$"
@@ -51,6 +52,12 @@ def test_the_slider_steps_through_the_iterates(opened):
     assert (iteration, primal, dual, gap) == ("2", "6.3125", "5.6875", "9.9e-02")
     assert stepper.locator(".weight").all_inner_texts() == ["0.750", "1.50"]
     assert "gap" not in page.locator(".stepper").last.inner_text()
+
+
+def test_a_problem_that_is_not_convex_has_conditions_but_no_gap(tmp_path):
+    bank = KernelBank([[0.0], [1], [2], [3]], [Gaussian(), Linear()])
+    page = (mklopt.compare(LocalizedMKL(bank, [0, 1, 0, 1])).save(tmp_path) / "report.html").read_text("utf-8")
+    assert "KKT conditions" in page and "The gap of" not in page
 
 
 def test_it_has_every_part_and_names_stay_text(opened):

@@ -3,6 +3,7 @@
 A `source` is a comparison, a result, or a dict of results by label.
 """
 
+from mklopt.plots.gates import gates
 from mklopt.plots.points import boundary, weight_path, weights, weights_along_run
 from mklopt.plots.profiles import performance_profile, scaling, time_to_accuracy
 from mklopt.plots.studies import means
@@ -12,6 +13,7 @@ __all__ = [
     "boundary",
     "bounds",
     "convergence",
+    "gates",
     "means",
     "performance_profile",
     "rate",
