@@ -16,6 +16,12 @@ lint: $(VENV)/.installed-lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 
+docs: $(VENV)/.installed-docs
+	NO_MKDOCS_2_WARNING=1 $(BIN)/mkdocs build
+
+figures: $(VENV)/.installed
+	$(BIN)/python docs/redraw.py
+
 benchmarks: $(VENV)/.installed-cvxopt
 	$(BIN)/python -m benchmarks
 
