@@ -9,6 +9,9 @@ from scipy import sparse
 
 import mklopt
 from mklopt.formulations import SKM, LinearMKL
+from mklopt.solvers.contract import Run
+from mklopt.solvers.linear import Design
+from mklopt.solvers.newton.linear_model import NewtonModel
 from tests.reference import optima, sample
 
 SOLVERS = ["newton", "block-coordinate", "first-order"]
@@ -141,3 +144,33 @@ def test_the_model_goes_by_names_and_ids(tmp_path):
 def test_bad_input_is_named(call, message):
     with pytest.raises(ValueError, match=message):
         call(*generated())
+
+
+@pytest.mark.parametrize("layout", [np.asarray, sparse.csc_array])
+def test_both_ways_to_newtons_step_agree_and_it_lands_on_the_optimum(layout):
+    X, y = generated(200, 6)
+    problem = LinearMKL(X, y)
+    best = mklopt.solve(problem, tol=1e-13).point.coef
+    assert best.any(axis=1).all()
+    design, errors = Design(layout(X), problem.loss, np.ones(200), Run()), []
+    for size in (1e-5, 1e-6):
+        fit = design.fit(best + size * np.random.default_rng(0).normal(size=best.shape), np.zeros(3))
+        step = returned(NewtonModel(fit, 0.0).by_elimination(1e-13))
+        iterative, accurate = returned(NewtonModel(fit, 0.0).by_conjugate_gradients(1e-9, 100))
+        assert accurate and np.abs(iterative - step).max() < 1e-6 * size
+        errors.append(np.abs(fit.W + step - best).max() / size)
+    assert max(errors) < 1e-2
+
+
+def returned(steps):
+    while True:
+        try:
+            next(steps)
+        except StopIteration as end:
+            return end.value
+
+
+@pytest.mark.parametrize(("rows", "features", "C"), [(40, 300, 1e8), (300, 20, 1e3)])
+def test_newton_takes_raw_units_and_a_huge_cost(rows, features, C):
+    X, y = generated(rows, features)
+    assert mklopt.solve(LinearMKL(X * np.geomspace(1e3, 1e-3, features), y, C=C), "newton").status == "optimal"

@@ -75,10 +75,12 @@ class _Master:
 
     def with_cut(self, here: Evaluation, run: Run) -> tuple[Array, float, Array] | None:
         """The next η, the lower bound and the averaged a; None if the program has become too ill-conditioned."""
-        gains = here.function.loss.gains(here.a).sum()
-        row = np.r_[here.q / (2 * self._unit), 1.0]
+        loss = here.function.loss
+        # Under a hard margin M may be infinite at η, and a huge. A small multiple of a cuts that η off just as well.
+        scale = min(1.0, 100 * self._unit / abs(here.value or 1.0)) if loss.is_hard else 1.0
+        gains, row = loss.gains(scale * here.a).sum(), np.r_[scale**2 * here.q / (2 * self._unit), 1.0]
         self._lp.addRow(gains / self._unit, np.inf, len(row), self._columns, row)
-        self._cuts.append(here.a)
+        self._cuts.append(scale * here.a)
         self._lp.run()
         run.count("linear_programs")
         if self._lp.getModelStatus() != self._optimal:

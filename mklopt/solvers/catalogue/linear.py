@@ -11,4 +11,5 @@ METHODS: tuple[Method, ...] = (LinearNewton(), LinearBlockCoordinate(), LinearPr
 
 
 def auto(problem: Problem) -> Method | None:
+    """Newton, which no other method beats by much on any data in benchmarks/linear.py."""
     return LinearNewton() if isinstance(problem, LinearMKL) else None

@@ -97,7 +97,7 @@ def _derivatives(
         weight, value = costs[i] * x[t], x[t]
         most += weight * value
         for k in range(len(V)):
-            active = weight if residuals[i, k] * Y[i, k] > 0 else 0.0
+            active = weight * (residuals[i, k] * Y[i, k] > 0)
             V[k] += active * residuals[i, k]
             curvatures[k] += active * value
     largest = 1e-6 * most

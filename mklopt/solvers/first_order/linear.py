@@ -22,7 +22,7 @@ class LinearProximalGradient(LinearMethod):
     title = "accelerated proximal gradient"
 
     def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
-        lengths, L = fit.design.curvatures(fit.design.costs), memory.get("curvature", 1.0)
+        lengths, L = fit.design.curvatures(), memory.get("curvature", 1.0)
         ahead, age = fit, 0
         for step in range(1, MOST_STEPS):
             new, L = _proximal_step(ahead, lengths, 0.9 * L)
@@ -40,13 +40,13 @@ def _proximal_step(fit: Fit, lengths: Array, L: float) -> tuple[Fit, float]:
     """The step, and the L that it took. The loss's curvature is measured by its gradients, which rounding blurs less."""
     while True:
         metric = L * lengths
-        new = fit.design.fit(shrunk(fit.W + fit.V / metric[:, None], metric), fit.bias)
+        new = fit.design.fit(_shrunk(fit.W + fit.V / metric[:, None], metric), fit.bias)
         if len(lengths) <= L or not np.vdot(fit.a - new.a, new.g - fit.g) > metric @ row_norms(new.W - fit.W) ** 2:
             return new, max(L, 1e-12)
         L *= 2
 
 
-def shrunk(target: Array, metric: Array) -> Array:
+def _shrunk(target: Array, metric: Array) -> Array:
     """The W that minimises ½ (Σ ‖W_j‖)² + ½ Σ metric_j ‖W_j - target_j‖². Each row shrinks by λ / metric_j, λ = Σ ‖W_j‖."""
     sizes = row_norms(target)
     order = np.argsort(-sizes * metric)

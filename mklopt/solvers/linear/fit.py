@@ -36,33 +36,26 @@ class Design:
         self.run.count("products")
         return self._transposed @ a
 
-    def curvatures(self, costs: Array) -> Array:
-        """Σ_i costs_i X_ij², for each column of `costs`."""
-        return self._squares @ costs
+    def curvatures(self) -> Array:
+        """(s,) Σ_i C_i X_ij², the most that the loss can curve along each feature."""
+        return self.costs @ self.X**2
 
     def fit(self, W: Array, bias: Array, g: Array | None = None) -> Fit:
         """`bias` is a guess at the best one, and g is XW if that is known."""
         g, a = self.times(W) if g is None else g, np.empty(self.loss.shape)
-        for attempt in range(
-            7
-        ):  # Newton's method is exact once the support vectors stay; bisection is slower, but safe
-            bias = self.loss.best_bias(g) if attempt == 6 else bias
+        for _ in range(6):  # Newton's method on the bias, which is exact once the support vectors stay
             excess, mass, value = _respond(g, bias, self.loss.b, self.costs, a)
-            if (
-                attempt == 6
-                or (np.abs(excess) <= 1e-15 * mass * (1 + np.abs(bias)) + 1e-13 * np.sqrt(value * mass)).all()
-            ):
+            if (np.abs(excess) <= 1e-15 * mass * (1 + np.abs(bias)) + 1e-13 * np.sqrt(value * mass)).all():
                 break
             bias = bias + excess / np.maximum(mass, 1e-300)
+        else:  # it can cycle; bisection is slower, but safe
+            bias = self.loss.best_bias(g)
+            value = _respond(g, bias, self.loss.b, self.costs, a)[2]
         return Fit(self, W, bias, g, a, float(value.sum()))
 
     @cached_property
     def _transposed(self) -> Any:
         return self.X.T
-
-    @cached_property
-    def _squares(self) -> Any:
-        return (self.X**2).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +93,19 @@ class Fit:
         unscaled = (self.sizes.sum() ** 2 + level) / 2 - along
         return max(float(unscaled - (along - level) ** 2 / (2 * (level + 2 * self.loss) or 1.0)) / self.value, 0.0)
 
+    @property
+    def dual(self) -> float:
+        return self.value * (1 - self.gap)
+
+    def on(self, features: Indices) -> Fit:
+        """The same model on fewer features, which include all that it uses."""
+        part = replace(self, design=self.design.take(features), W=self.W[features])
+        vars(part)["V"] = self.V[features]  # fills the cache
+        return part
+
+    def with_costs(self, costs: Array) -> Fit:
+        return replace(self.design, costs=costs).fit(self.W, self.bias, self.g)
+
     def moved(self, step: Array, change: Array | None = None) -> Fit:
         """At W + step, where `change` is X step if that is known."""
         return self.design.fit(self.W + step, self.bias, None if change is None else self.g + change)
@@ -117,7 +123,7 @@ def _respond(g: Array, bias: Array, Y: Array, costs: Array, a: Array) -> tuple[A
     for i in range(len(g)):
         for k in range(classes):
             residual = Y[i, k] - g[i, k] - bias[k]
-            cost = costs[i] if residual * Y[i, k] > 0 else 0.0
+            cost = costs[i] * (residual * Y[i, k] > 0)
             a[i, k] = cost * residual
             excess[k] += cost * residual
             mass[k] += cost

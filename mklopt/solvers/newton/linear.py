@@ -8,13 +8,14 @@ from mklopt.base.arrays import Array, is_sparse
 from mklopt.solvers.linear import Fit, LinearMethod, Progress, row_norms
 from mklopt.solvers.newton.linear_model import NewtonModel
 
+FORCING = 0.2  # the factor by which conjugate gradients must reduce the residual
 MOST_PRODUCTS = 500  # with the Hessian, in one step
 MOST_STORED = 3e8  # bytes, for elimination
 
 
 @dataclass(frozen=True)
 class LinearNewton(LinearMethod):
-    """Newton steps on the primal, jointly in W and the scaling factors η (Chapelle and Keerthi, 2008).
+    """Newton steps on the primal, jointly in W and the scaling factors η (Chapelle, 2008).
 
     The quadratic model is minimised by conjugate gradients, which need only products with X. If they take longer than it
     would take to factorise the Hessian, as on small or ill-conditioned problems, the later steps do that.
@@ -24,22 +25,24 @@ class LinearNewton(LinearMethod):
     title = "Chapelle's primal Newton method"
 
     def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
-        damping, budget = memory.get("damping", 0.01), _price_of_elimination(fit)
+        damping, price = memory.get("damping", 0.01), _price_of_elimination(fit)
         model = NewtonModel(fit, damping)
-        if budget <= max(10, memory.get("products", 0)):
+        if price <= memory.get("affordable", 10):
             step = yield from model.by_elimination(fit.pulls.max() * min(fit.gap, 0.1) / 1000)
         else:
-            step, accurate = yield from model.by_conjugate_gradients(0.1, int(min(budget, MOST_PRODUCTS)))
-            memory["products"] = 0 if accurate else 4 * budget if budget < np.inf else 0
+            step, accurate = yield from model.by_conjugate_gradients(FORCING, int(min(price, MOST_PRODUCTS)))
+            if not accurate and price < np.inf:
+                memory["affordable"] = 4 * price
         better, length = _line_search(fit, step)
-        memory["damping"] = (
-            damping * 0.2 if length > 0.5 else max(4 * damping, 1e-8 if length == 0 else 0) if length < 0.1 else damping
-        )
+        if length > 0.5:
+            memory["damping"] = damping / 5
+        elif length < 0.1:
+            memory["damping"] = 4 * damping if length else max(10 * damping, 1e-4)
         return better
 
 
 def _price_of_elimination(fit: Fit) -> float:
-    """In products with the Hessian; infinite if its matrices would be large."""
+    """In products with the Hessian, by rough counts of the time each part takes; infinite if it needs much memory."""
     X, (s, classes) = fit.design.X, fit.W.shape
     if 8 * s * s * (4 * classes + 6) > MOST_STORED:
         return np.inf
@@ -57,14 +60,14 @@ def _line_search(fit: Fit, step: Array) -> tuple[Fit, float]:
         return at.sizes.sum() * growth.sum() - np.vdot(at.a, change)
 
     first, best = slope(fit, 1), (fit, 0.0)
-    (low, low_slope), high, length = (0.0, first), 1.0, 1.0
+    low, high, low_slope, high_slope, length = 0.0, 1.0, first, np.inf, 1.0
     for _ in range(30 if first < 0 else 0):
         trial = fit.moved(length * step, length * change)
         own = slope(trial, -1)
         if (length == 1 and (own <= 0 or trial.value < fit.value + 0.1 * first)) or abs(own) <= -first / 10:
             return trial, length
         if own < 0:
-            (low, low_slope), best = (length, own), (trial, length)
+            low, low_slope, best = length, own, (trial, length)
         else:
             high, high_slope = length, own
         length = low + (high - low) * np.clip(low_slope / (low_slope - high_slope), 0.2, 0.8)
