@@ -147,10 +147,10 @@ def test_bad_input_is_named(call, message):
 
 
 @pytest.mark.parametrize("layout", [np.asarray, sparse.csc_array])
-def test_both_ways_to_newtons_step_agree_and_it_lands_on_the_optimum(layout):
+def test_both_ways_to_newtons_step_agree_and_it_converges_quadratically(layout):
     X, y = generated(200, 6)
     problem = LinearMKL(X, y)
-    best = mklopt.solve(problem, tol=1e-13).point.coef
+    best = mklopt.solve(problem, tol=1e-12).point.coef
     assert best.any(axis=1).all()
     design, errors = Design(layout(X), problem.loss, np.ones(200), Run()), []
     for size in (1e-5, 1e-6):
@@ -158,8 +158,8 @@ def test_both_ways_to_newtons_step_agree_and_it_lands_on_the_optimum(layout):
         step = returned(NewtonModel(fit, 0.0).by_elimination(1e-13))
         iterative, accurate = returned(NewtonModel(fit, 0.0).by_conjugate_gradients(1e-9, 100))
         assert accurate and np.abs(iterative - step).max() < 1e-6 * size
-        errors.append(np.abs(fit.W + step - best).max() / size)
-    assert max(errors) < 1e-2
+        errors.append(np.abs(fit.W + step - best).max())
+    assert errors[1] == pytest.approx(errors[0] / 100, rel=0.1)
 
 
 def returned(steps):

@@ -94,7 +94,9 @@ class NewtonModel:
             held, untried = vanishing, untried & ~vanishing
         return np.where((r == 0)[:, None], e - self.fit.W, (r - self.fit.sizes)[:, None] * self.u + e)
 
-    def _eliminated(self, hessians: list[Array], pliancy: Array, tol: float) -> Generator[None, None, tuple[Array, Array]]:
+    def _eliminated(
+        self, hessians: list[Array], pliancy: Array, tol: float
+    ) -> Generator[None, None, tuple[Array, Array]]:
         """Eliminate e class by class, then the multipliers ν of u_j'e_j = 0. That leaves a small QP in r."""
         self.run.count("factorisations")
         (rows,), s = np.nonzero(pliancy), len(pliancy)
