@@ -16,7 +16,12 @@ ACCURACY = {
     "SDP": {"heart": 84.8, "sonar": 84.6, "breast": 95.5, "ionosphere": 94.8},
     "QCQP": {"heart": 84.6, "sonar": 85.6, "breast": 94.4, "ionosphere": 94.5},
 }
-QCQP_WEIGHTS = {"heart": "0.01, 2.60, 0.39", "sonar": "0, 3, 0", "breast": "0.65, 2.35, 0", "ionosphere": "0.90, 2.10, 0"}
+QCQP_WEIGHTS = {
+    "heart": "0.01, 2.60, 0.39",
+    "sonar": "0, 3, 0",
+    "breast": "0.65, 2.35, 0",
+    "ionosphere": "0.90, 2.10, 0",
+}
 
 
 def generated():
@@ -76,7 +81,9 @@ def transduction(quick):
             result = mklopt.solve(LanckrietSDP(bank(name, X[:count]), y[:labelled], trace=3 * count))
             combined = K.combine(result.point.weights) / 3
             spectra[name, seen] = np.linalg.eigvalsh(combined)
-            rows.append({"data": name, "rows seen": seen, "on those rows": np.linalg.eigvalsh(combined[:count, :count])[0]})
+            rows.append(
+                {"data": name, "rows seen": seen, "on those rows": np.linalg.eigvalsh(combined[:count, :count])[0]}
+            )
             rows[-1]["on all rows"] = spectra[name, seen][0]
             rows[-1]["accuracy, %"] = 100 * np.mean(result.predict(X[labelled:]) == y[labelled:])
     return Finding(pd.DataFrame(rows).set_index(["data", "rows seen"]), _least_eigenvalues(spectra))

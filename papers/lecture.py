@@ -42,7 +42,11 @@ def slopes(quick):
         for p in sizes:
             result = fastest(SparseInverseCovariance.from_samples(X.iloc[:, :p], penalty=0.1), solver)
             found.append({"solver": label, "p": p, "status": result.status, "primal": result.primal})
-            found[-1] |= {"iterations": result.iterations, "time": result.time, "a step": result.time / result.iterations}
+            found[-1] |= {
+                "iterations": result.iterations,
+                "time": result.time,
+                "a step": result.time / result.iterations,
+            }
         steps = [row["a step"] for row in found]
         slope = np.polyfit(np.log(sizes), np.log(steps), 1)[0]
         rows += [row | {"slope": round(slope, 1)} for row in found]
