@@ -53,7 +53,7 @@ CELLS = [
 def problem_and_optimum(source, written):
     if source == "generated":
         if written in NETWORK_PROBLEMS:
-            problem = SparseInverseCovariance(np.corrcoef(make_network(8, 40)[0].T), *NETWORK_PROBLEMS[written])
+            problem = SparseInverseCovariance(np.corrcoef(make_network(40, 8)[0].T), *NETWORK_PROBLEMS[written])
         else:
             problem = KERNEL_PROBLEMS[written](*generated(24))
         return problem, problem.to_cvxpy().solve(solver="CLARABEL")

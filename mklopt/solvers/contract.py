@@ -57,6 +57,7 @@ class Run:
     warm: bool = False  # whether the start comes from an earlier solve
     watched: bool = False  # whether every step is scored, as in `compare`
     counts: Counter[str] = field(default_factory=Counter)  # kernel_passes, svm_solves, factorisations, ...
+    kept: dict[str, Any] = field(default_factory=dict)  # what a solver carries from one working set to the next
     notes: list[str] = field(default_factory=list)  # what the result should mention
 
     @property

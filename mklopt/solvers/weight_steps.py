@@ -41,5 +41,7 @@ def line_search(here: Evaluation, step: Array, tol: float, allowance: float = 0.
         sufficient = rise <= allowance + 1e-2 * length * slope - blur
         if sufficient or (rise < 1e4 * blur and trial.gap.kernels < here.gap.kernels):
             return trial, length
+        if here.function.run and here.function.run.time_left <= 0:
+            break
         length *= np.clip(-slope * length / (2 * (rise - slope * length) or 1e-300), 0.1, 0.5)
     return here, 0.0

@@ -32,7 +32,7 @@ class KernelNewton(KernelMethod):
         return too_large(8 * m * (4 * m + 2 * problem.loss.b.size))
 
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        smoothing, failures = SMOOTHING * run.gap, 0
+        trust, failures = run.kept.setdefault("trust", _Trust(SMOOTHING * run.gap)), 0
         tol = run.tol if problem.has_fixed_weights else run.gap / 100
         here = yield from first_svm(problem, start, run, tol)
         while failures < 8:
@@ -40,27 +40,44 @@ class KernelNewton(KernelMethod):
             if gap.total <= run.tol or gap.kernels <= gap.samples / 100:
                 tol /= 10
             else:
-                tol = min(tol, max(min(gap.kernels, 0.01) * gap.kernels, run.tol / 10) / 2)
+                tol = min(tol, max(min(gap.kernels, 0.01) * gap.kernels, run.tol / 10) / 20)
             if gap.kernels > gap.samples / 100:
-                here = here if here.function.smoothed else here.recentred(smoothing, tol)
-                here, length = line_search(here, _newton_step(here, run), tol)
-            if here.gap.samples > here.gap.kernels / 3 and here.gap.total > run.tol / 2:
-                smoothing *= 0.1 if length == 1 else 1.0
-                here = here.recentred(smoothing, tol)
-            elif length < 0.3:
-                smoothing = min(1.0, 5 * smoothing)
-                here = here.recentred(smoothing, tol)
+                here = here if here.function.smoothed else here.recentred(trust.smoothing, tol)
+                here, length = line_search(here, _newton_step(here, trust.damping, run), tol)
+            solved = here.gap.samples > here.gap.kernels / 5 and here.gap.total > run.tol / 2
+            if trust.update(length, solved):
+                here = here.recentred(trust.smoothing, tol)
             failures = failures + 1 if length == 0 or not here.gap.total > 1e-15 else 0
             yield here.candidate()
 
 
-def _newton_step(here: Evaluation, run: Run) -> Array:
+@dataclass
+class _Trust:
+    """How far the quadratic model is trusted. Short steps mean kinks nearby, and make the method careful."""
+
+    smoothing: float  # the proximal term on α
+    damping: float = 0.0  # the share added to the Hessian of its upper bound, diag(q / η)
+    fade: float = 0.1  # the factor on the smoothing once the smoothed problem is solved
+
+    def update(self, length: float, solved: bool) -> bool:
+        """After a step of that length; returns whether the proximal term is to be centred anew."""
+        self.damping = self.damping / 4 if length == 1 else min(1.0, max(4 * self.damping, 0.1 * (length < 0.3)))
+        if solved:
+            self.smoothing *= self.fade if length == 1 else 1.0
+            self.fade = max(0.1, self.fade**1.2)
+        elif length < 0.1:
+            self.smoothing, self.fade = min(1.0, 3 * self.smoothing), min(0.7, self.fade**0.5)
+        return solved or length < 0.1
+
+
+def _newton_step(here: Evaluation, damping: float, run: Run) -> Array:
     """The step in η that minimises the quadratic model of M along the boundary of the unit ball."""
     ball = here.function.problem.weight_set
     assert isinstance(ball, NormBall)
     kernels = np.flatnonzero((here.weights > 0) | (here.q > here.weights @ here.q) | (ball.p > 1))
     weights, q, level = here.weights[kernels], here.q[kernels], ball.support(here.q)
     normal, bend, best = ball_model(ball.take(kernels), weights, q)
+    bend = bend + damping * q / (weights + 0.1 * weights[weights > 0].mean())
     floor = np.minimum(weights, best) / 10 if ball.p > 1 else 0.0
     scale = np.maximum(normal, 1e-8)  # in the variables scale ∘ η the tangent plane is that of a simplex
     box = np.stack([scale * floor, np.full(len(q), np.inf), (bend / level + 1e-10) / scale**2])

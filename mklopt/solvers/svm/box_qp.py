@@ -32,7 +32,8 @@ class BoxQP:
         a, g, n = a.copy(), gradient.copy(), len(a)
         diagonal = self.K.diagonal() + self.box[2]
         work, unit = 3.0 * n * n + 1e4, 1 + np.abs(g).max()
-        for _ in range(60):
+        left = min(1e8 + 100.0 * n**3, 100 * MOST_WORK)  # past this, rounding is making the pivots cycle
+        while (left := left - work) > 0:
             noise = 4 * EPS * float(np.linalg.norm(a * diagonal))
             goal = max(tol, noise, 1e-15 * np.abs(g[a != 0]).max(initial=0))
             if loops.smo(self.K, diagonal, self.box, self.epsilon, a, g, goal, int(work / (3 * n))) <= goal:
