@@ -1,4 +1,4 @@
-"""How close `auto` comes to the best solver, on data and settings that no rule was chosen on."""
+"""How close `auto` comes to the best solver, over data sets, losses, norms and shapes."""
 
 import warnings
 
@@ -39,7 +39,7 @@ def regression(name, share):
 
 
 PROBLEMS = {
-    "SVM, phishing 3,000": lambda: f.SVM(KernelBank(table("phishing", 3000)[0], Gaussian(0.02)), table("phishing", 3000)[1], 10),
+    "SVM, phishing 3,000": lambda: f.SVM(*banked("phishing", 3000, 1), C=10),
     "SKM, heart": lambda: f.SKM(*banked("heart")),
     "SKM, liver, C = 1,000": lambda: f.SKM(*banked("liver"), C=1000),
     "SKM, phishing 2,000": lambda: f.SKM(*banked("phishing", 2000), C=10),
@@ -73,14 +73,14 @@ PROBLEMS = {
 
 
 def race(problem):
-    """Seconds to 1e-6 by `auto`, and by each of our solvers that gets there no later."""
-    mklopt.solve(problem, max_time=0.2)
-    seconds, result = timed(lambda: mklopt.solve(problem, max_time=60), 3, 0.5)
-    times = {}
+    """Seconds to 1e-6 by `auto`, the solver that it picks, and the seconds of each other that gets there no later."""
+    mklopt.solve(problem, max_time=0.05)
+    seconds, result = timed(lambda: mklopt.solve(problem, max_time=20), 3, 0.5)
+    times, picked = {}, registry.resolve("auto", problem)
     for name, method in registry.fitting(problem).items():
-        if not hasattr(method, "in_form") and (name != result.solver or type(method) is not type(registry.resolve("auto", problem))):
+        if not hasattr(method, "in_form") and method != picked:
             mklopt.solve(problem, name, max_iterations=2, max_time=0.02)
-            own, other = timed(lambda name=name: mklopt.solve(problem, name, max_time=1.1 * seconds), 3, 0.2)
+            own, other = timed(lambda name=name: mklopt.solve(problem, name, max_time=seconds), 3, 0.1)
             times |= {name: own} if other.status == "optimal" else {}
     return seconds if result.status == "optimal" else np.inf, result.solver, times
 

@@ -1,6 +1,6 @@
 """Run pages of the course, and refresh what follows each Python block: its printed output and its figure.
 
-    python docs/redraw.py [PAGE ...]
+python docs/redraw.py [PAGE ...]
 """
 
 import io

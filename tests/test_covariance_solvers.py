@@ -14,7 +14,7 @@ from mklopt.formulations import SparseInverseCovariance
 from mklopt.solvers import Candidate
 from mklopt.solvers.active_set.covariance import CovarianceActiveSet
 from mklopt.solvers.interior_point.covariance import CovarianceInteriorPoint
-from mklopt.solvers.log_det_hessian import Entries
+from mklopt.solvers.log_det.hessian import Entries
 from mklopt.solvers.newton.covariance import CovarianceNewton
 from tests.reference import data_file, optima, reference_file
 from tests.test_covariance import assert_proven, correlation

@@ -2,12 +2,14 @@
 
 from functools import cache
 from importlib.util import find_spec
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import mklopt
+from mklopt.cli import main
 from mklopt.datasets import make_network
 from mklopt.formulations import LanckrietSDP, SparseInverseCovariance
 from tests.kernel_cases import REFERENCE, five_kernels, generated
@@ -73,3 +75,8 @@ def test_every_cell_proves_the_optimum(source, written, solver, tol):
     assert result.dual - slack <= optimum <= result.primal + slack
     assert (result.status == "optimal") == (result.relative_gap <= tol)
     assert result.relative_gap <= (1e-3 if solver in OUTSIDE else tol)
+
+
+def test_the_manuals_table_is_the_codes(capsys):
+    main(["list", "--table"])
+    assert capsys.readouterr().out in (Path(__file__).parents[1] / "docs/choosing-a-solver.md").read_text("utf-8")

@@ -11,8 +11,8 @@ from mklopt.formulations.kernel import KernelProblem, NormBall, make_loss
 from mklopt.kernels import Gaussian, KernelBank
 from mklopt.solvers.active_set.kernel_qp import StepQP
 from mklopt.solvers.active_set.kernel_system import KKTSystem
-from mklopt.solvers.ball_model import ball_model
 from mklopt.solvers.contract import Run
+from mklopt.solvers.kernel.ball_model import ball_model
 from tests.kernel_cases import generated
 
 

@@ -38,7 +38,8 @@ def parser() -> ArgumentParser:
     fit.add_argument("--out", "--model", type=Path, metavar="MODEL", required=True, help="the model file to write")
     _predict(command("predict", "models:predict", "predict new samples with a saved model"))
     _study(command("study", "study:run", "run the study that a TOML file describes"))
-    command("list", "listing:run", "list the formulations, and the solvers that fit each")
+    listing = command("list", "listing:run", "list the formulations, and the solvers that fit each")
+    listing.add_argument("--table", action="store_true", help="print one Markdown table")
     return top
 
 

@@ -1,37 +1,46 @@
 """Problems: each checks its data, offers oracles to solvers, and certifies any answer."""
 
-from importlib import import_module
-from importlib.util import find_spec
-from typing import Any
+import re
 
+from mklopt.formulations.covariance import SparseInverseCovariance
+from mklopt.formulations.kernel import KernelProblem, Loss, NormBall, WeightSet, make_loss
+from mklopt.formulations.kernel.classes import SKM, SVM, LanckrietQCQP, LpMKL, TraceCriterion
+from mklopt.formulations.lasso import Lasso
+from mklopt.formulations.linear import LinearMKL
+from mklopt.formulations.localized import LocalizedMKL
 from mklopt.formulations.problem import Bounds, Point, Problem
+from mklopt.formulations.signed import LanckrietSDP
+from mklopt.formulations.sparse_pca import SparsePCA
 
-_HOMES = {
-    "SVM": "kernel.classes",
-    "SKM": "kernel.classes",
-    "LanckrietQCQP": "kernel.classes",
-    "TraceCriterion": "kernel.classes",
-    "LpMKL": "kernel.classes",
-    "LanckrietSDP": "signed",
-    "LinearMKL": "linear",
-    "LocalizedMKL": "localized",
-    "SparseInverseCovariance": "covariance",
-    "SparsePCA": "sparse_pca",
-    "Lasso": "lasso",
-}
-_NAMES = ["svm", "skm", "lanckriet-qcqp", "trace-criterion", "lp-mkl", "lanckriet-sdp", "linear-mkl", "localized-mkl"]
-_NAMES += ["sparse-inverse-covariance", "sparse-pca", "lasso"]
+__all__ = [
+    "SKM",
+    "SVM",
+    "Bounds",
+    "KernelProblem",
+    "LanckrietQCQP",
+    "LanckrietSDP",
+    "Lasso",
+    "LinearMKL",
+    "LocalizedMKL",
+    "Loss",
+    "LpMKL",
+    "NormBall",
+    "Point",
+    "Problem",
+    "SparseInverseCovariance",
+    "SparsePCA",
+    "TraceCriterion",
+    "WeightSet",
+    "by_name",
+    "make_loss",
+]
 
-__all__ = ["Bounds", "Point", "Problem", "by_name"]
+_BUILT_IN: tuple[type[Problem], ...] = (
+    *(SVM, SKM, LanckrietQCQP, TraceCriterion, LpMKL, LanckrietSDP, LinearMKL, LocalizedMKL),
+    *(SparseInverseCovariance, SparsePCA, Lasso),
+)
 
 
 def by_name() -> dict[str, type[Problem]]:
-    """The built-in formulations, under their names on the command line."""
-    pairs = zip(_NAMES, _HOMES.items(), strict=True)
-    return {name: __getattr__(cls) for name, (cls, home) in pairs if find_spec(f"{__name__}.{home.split('.')[0]}")}
-
-
-def __getattr__(name: str) -> Any:
-    if name in _HOMES:
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(name)
+    """The built-in formulations, under their names on the command line: the class names in kebab case."""
+    return {re.sub("(?<=[a-z])(?=[A-Z])", "-", each.__name__).lower(): each for each in _BUILT_IN}

@@ -18,6 +18,7 @@ from mklopt.solvers.first_order.kernel import KernelSpectralGradient
 from mklopt.solvers.first_order.kernel_reduced_gradient import ReducedGradient
 from mklopt.solvers.first_order.lasso import LassoFISTA
 from mklopt.solvers.first_order.linear import LinearProximalGradient
+from mklopt.solvers.first_order.localized import GateDescent
 from mklopt.solvers.first_order.signed import SignedProjectedGradient
 from mklopt.solvers.first_order.sparse_pca_admm import SparsePCAADMM
 from mklopt.solvers.first_order.sparse_pca_smoothing import SparsePCASmoothing
@@ -44,6 +45,7 @@ __all__ = [
     "CovarianceInteriorPoint",
     "CovarianceNewton",
     "CovarianceProximalGradient",
+    "GateDescent",
     "InterleavedSMO",
     "KernelActiveSet",
     "KernelInteriorPoint",

@@ -7,7 +7,7 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.solvers.contract import Run
-from mklopt.solvers.log_det_primal import Model, ModelMethod
+from mklopt.solvers.log_det.primal import Model, ModelMethod
 
 
 @dataclass(frozen=True)

@@ -12,12 +12,12 @@ from mklopt.base.arrays import Array
 from mklopt.base.memory import too_large
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.solvers.active_set.kernel_qp import StepQP
-from mklopt.solvers.ball_model import ball_model
 from mklopt.solvers.contract import Candidate, Run, Steps
-from mklopt.solvers.kernel_method import KernelMethod
+from mklopt.solvers.kernel.ball_model import ball_model
+from mklopt.solvers.kernel.method import KernelMethod
+from mklopt.solvers.kernel.weight_steps import first_svm
 from mklopt.solvers.svm.estimate import estimate_gap
 from mklopt.solvers.svm.value import margin_unit
-from mklopt.solvers.weight_steps import first_svm
 
 
 @dataclass(frozen=True)

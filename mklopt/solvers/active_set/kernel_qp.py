@@ -16,8 +16,8 @@ from mklopt.base.arrays import Array
 from mklopt.base.jit import compiled
 from mklopt.formulations.kernel import Loss
 from mklopt.solvers.active_set.kernel_system import KKTSystem
-from mklopt.solvers.ball_model import BallModel
 from mklopt.solvers.contract import Run
+from mklopt.solvers.kernel.ball_model import BallModel
 from mklopt.solvers.svm import loops
 
 STABILISER = 1e-9

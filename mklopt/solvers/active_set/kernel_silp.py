@@ -7,10 +7,10 @@ import numpy as np
 from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import KernelPoint, KernelProblem
 from mklopt.solvers.contract import Candidate, Run, Steps
-from mklopt.solvers.simplex_method import SimplexMethod
+from mklopt.solvers.kernel.method import SimplexMethod
+from mklopt.solvers.kernel.weight_steps import first_svm
 from mklopt.solvers.svm import Evaluation
 from mklopt.solvers.svm.estimate import sample_gap
-from mklopt.solvers.weight_steps import first_svm
 
 OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,

@@ -8,7 +8,7 @@ from mklopt.solvers.coordinate.covariance import CovarianceBlockCoordinate
 from mklopt.solvers.first_order.covariance import CovarianceProximalGradient
 from mklopt.solvers.first_order.covariance_admm import CovarianceADMM
 from mklopt.solvers.interior_point.covariance import CovarianceInteriorPoint
-from mklopt.solvers.log_det_auto import CovarianceAuto
+from mklopt.solvers.log_det.auto import CovarianceAuto
 from mklopt.solvers.newton.covariance import CovarianceNewton
 
 METHODS: tuple[Method, ...] = (

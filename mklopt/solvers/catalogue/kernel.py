@@ -15,9 +15,10 @@ from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
 from mklopt.solvers.newton.kernel import KernelNewton
 
 _NEWTON, _GRADIENT, _SMO, _WRAPPER = KernelNewton(), KernelSpectralGradient(), InterleavedSMO(), Wrapper()
+_INTERIOR_POINT = KernelInteriorPoint()
 
 METHODS: tuple[Method, ...] = (
-    *(KernelInteriorPoint(), KernelActiveSet(), _GRADIENT, _NEWTON),
+    *(_INTERIOR_POINT, KernelActiveSet(), _GRADIENT, _NEWTON),
     *(_SMO, _WRAPPER, ReducedGradient(), SILP()),
 )
 
@@ -31,8 +32,10 @@ def auto(problem: Problem) -> Method | None:
         return next((method for method in (_GRADIENT, _WRAPPER) if method.lacks(problem) is None), None)
     if m == 1 or np.isinf(ball.p):
         return _NEWTON
-    if ball.p < 1.2 and (ball.p == 1 or m <= 2000):
+    if ball.p == 1 or (ball.p < 1.2 and m <= 1000):
         return _NEWTON if n <= 10_000 else _GRADIENT
     if n > 1600:
         return _SMO
-    return _NEWTON if m <= 1000 else _WRAPPER
+    if m <= 1000:
+        return _NEWTON
+    return _INTERIOR_POINT if problem.loss.b.size <= 500 and m <= 20_000 else _WRAPPER

@@ -9,7 +9,7 @@ from mklopt.formulations.covariance.matrices import log_det
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
 from mklopt.solvers.coordinate.covariance_sweeps import Sweeps
-from mklopt.solvers.log_det import CovarianceMethod, Gauge
+from mklopt.solvers.log_det.method import CovarianceMethod, Gauge
 
 
 @dataclass(frozen=True)

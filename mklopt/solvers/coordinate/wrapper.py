@@ -8,7 +8,7 @@ from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import KernelPoint, KernelProblem
 from mklopt.formulations.kernel.weight_sets import StepsInClosedForm
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.kernel_method import KernelMethod
+from mklopt.solvers.kernel.method import KernelMethod
 from mklopt.solvers.svm import ValueFunction
 
 

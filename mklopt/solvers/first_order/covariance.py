@@ -11,7 +11,7 @@ from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovaria
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
-from mklopt.solvers.log_det import CovarianceMethod, Gauge
+from mklopt.solvers.log_det.method import CovarianceMethod, Gauge
 
 ARMIJO = 1e-4
 

@@ -11,7 +11,7 @@ from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovaria
 from mklopt.formulations.lasso import soft_threshold
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
-from mklopt.solvers.log_det import CovarianceMethod
+from mklopt.solvers.log_det.method import CovarianceMethod
 
 
 @dataclass(frozen=True)

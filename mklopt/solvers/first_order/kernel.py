@@ -9,9 +9,9 @@ from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.weight_sets import Projects
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.kernel_method import KernelMethod
+from mklopt.solvers.kernel.method import KernelMethod
+from mklopt.solvers.kernel.weight_steps import first_svm, line_search
 from mklopt.solvers.svm import Evaluation
-from mklopt.solvers.weight_steps import first_svm, line_search
 
 MEMORY = 10  # M may rise, but not above the highest of this many recent values
 SMOOTHING = 0.02  # at the first step; see `Evaluation.recentred`

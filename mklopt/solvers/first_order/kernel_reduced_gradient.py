@@ -7,9 +7,9 @@ import numpy as np
 
 from mklopt.formulations.kernel import KernelPoint, KernelProblem
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.simplex_method import SimplexMethod
+from mklopt.solvers.kernel.method import SimplexMethod
+from mklopt.solvers.kernel.weight_steps import first_svm, line_search
 from mklopt.solvers.svm import Evaluation
-from mklopt.solvers.weight_steps import first_svm, line_search
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from mklopt.base.memory import too_large
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.interior_point.kernel_system import SaddleSystem
-from mklopt.solvers.kernel_method import KernelMethod
+from mklopt.solvers.kernel.method import KernelMethod
 from mklopt.solvers.svm.estimate import estimate_gap
 
 

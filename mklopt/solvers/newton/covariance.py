@@ -10,7 +10,7 @@ from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
 from mklopt.solvers.contract import Run
 from mklopt.solvers.coordinate.lasso_loops import descend
-from mklopt.solvers.log_det_primal import Model, ModelMethod
+from mklopt.solvers.log_det.primal import Model, ModelMethod
 
 PASSES = 4
 BUDGET = 2e8  # flops between two heartbeats

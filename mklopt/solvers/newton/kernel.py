@@ -7,11 +7,11 @@ import numpy as np
 from mklopt.base.arrays import Array
 from mklopt.base.memory import too_large
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.solvers.ball_model import ball_model
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.kernel_method import KernelMethod
+from mklopt.solvers.kernel.ball_model import ball_model
+from mklopt.solvers.kernel.method import KernelMethod
+from mklopt.solvers.kernel.weight_steps import first_svm, line_search
 from mklopt.solvers.svm import BoxQP, Evaluation
-from mklopt.solvers.weight_steps import first_svm, line_search
 
 SMOOTHING = 0.002  # at the first step; see `Evaluation.recentred`
 
@@ -33,7 +33,7 @@ class KernelNewton(KernelMethod):
 
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
         trust, failures = run.kept.setdefault("trust", _Trust(SMOOTHING * run.gap)), 0
-        tol = run.tol if problem.has_fixed_weights else run.gap / 100
+        tol = min(10 * run.tol, 0.1) if problem.has_fixed_weights else run.gap / 100
         here = yield from first_svm(problem, start, run, tol)
         while failures < 8:
             gap, length = here.gap, 1.0

@@ -18,8 +18,8 @@ from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.lasso import soft_threshold
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.coordinate.covariance_start import feasible_start
-from mklopt.solvers.log_det import CovarianceMethod, Gauge
-from mklopt.solvers.log_det_hessian import Entries, NewtonSystem
+from mklopt.solvers.log_det.hessian import Entries, NewtonSystem
+from mklopt.solvers.log_det.method import CovarianceMethod, Gauge
 
 ARMIJO = 0.1
 CLEARANCE = 1.5  # Θ must still be definite at this multiple of a long step

@@ -1,4 +1,4 @@
-"""What the solvers of the graphical lasso share."""
+"""The base class of the graphical lasso's solvers, and their estimate of the gap."""
 
 from typing import Any, ClassVar
 

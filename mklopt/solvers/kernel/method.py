@@ -1,11 +1,11 @@
-"""What the solvers of kernel problems share: the capability they need, and how they are started."""
+"""The base classes of kernel solvers: the capability they need, and how they are started."""
 
 from dataclasses import dataclass
 from typing import ClassVar
 
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.solvers.contract import Method, Run, Steps
-from mklopt.solvers.kernel_working_set import with_working_set
+from mklopt.solvers.kernel.working_set import with_working_set
 
 FEW_KERNELS = 32  # with no more than these, a working set saves nothing
 
@@ -45,3 +45,17 @@ class KernelMethod(Method):
         if self.uses_working_set(problem):
             return with_working_set(self.steps, problem, start, run)
         return self.steps(problem.stored() if self.rereads(problem) else problem, start, run)
+
+
+@dataclass(frozen=True)
+class SimplexMethod(KernelMethod):
+    """A published method for weights on the simplex. The papers have no working set of kernels, so it is off."""
+
+    working_set: bool = False
+
+    weight_set_needs = "weights on a simplex (p = 1)"
+
+    def lacks(self, problem: KernelProblem) -> str | None:
+        if lack := super().lacks(problem):
+            return lack
+        return None if isinstance(problem.weight_set, NormBall) and problem.weight_set.p == 1 else self.weight_set_needs

@@ -1,0 +1,66 @@
+"""Seeded random problems through every solver that fits, with each claim checked against all the others."""
+
+import os
+import warnings
+from collections import Counter, defaultdict
+
+import mklopt
+from benchmarks.harness import show
+from benchmarks.support.random_problems import random_problem
+from mklopt.base.jit import clock
+from mklopt.solvers import SolverUnavailable, registry
+
+LIMIT = 0.05  # seconds for each solver but auto: enough for most, and a run cut short must be honest too
+OUTSIDE_EVERY = 7  # the outside solvers take far longer, so they get a share of the problems
+
+
+def outcomes(seed):
+    """What became of each solver on one problem."""
+    problem, results, verdicts = random_problem(seed), {}, {}
+    own = [name for name, method in registry.fitting(problem).items() if not hasattr(method, "in_form")]
+    for name in ["auto", *own, *(["clarabel", "scs", "cvxopt"] if seed % OUTSIDE_EVERY == 0 else [])]:
+        limit, began = 10 if name == "auto" else LIMIT if name in own else 10 * LIMIT, clock()
+        try:
+            results[name] = mklopt.solve(problem, name, max_time=limit)
+            verdicts[name] = "hang" if clock() - began > limit + 3 else results[name].status
+        except SolverUnavailable:
+            pass
+        except Exception as error:
+            verdicts[name] = "refused" if "too large" in str(error) else "crash"
+    sign = -1 if problem.maximises else 1
+    for name, result in results.items():
+        slack = 1e-8 * problem.gap_unit(result.primal)
+        crossed = any(sign * other.dual > sign * result.primal + slack for other in results.values())
+        if result.status == "optimal" and (crossed or problem.certify(**result.point.parts()).relative_gap > 1e-5):
+            verdicts[name] = "false optimal"
+    return verdicts
+
+
+def fuzz():
+    warnings.simplefilter("ignore")
+    first, last = map(int, os.environ.get("SEEDS", "0:2000").split(":"))
+    counts = defaultdict(Counter)
+    for seed in range(first, last):
+        for name, verdict in outcomes(seed).items():
+            counts[name]["no solution" if verdict in ("infeasible", "unbounded") else verdict] += 1
+            missed = name == "auto" and verdict not in ("optimal", "infeasible", "unbounded")
+            if missed or verdict in ("false optimal", "crash", "hang", "failed"):
+                print(f"seed {seed}, {name}: {verdict}, on {random_problem(seed)!r}", flush=True)
+    columns = [
+        "optimal",
+        "no solution",
+        "stalled",
+        "time_limit",
+        "iteration_limit",
+        "failed",
+        "false optimal",
+        "crash",
+        "hang",
+    ]
+    show(
+        f"Seeds {first} to {last - 1}",
+        [{"solver": name} | {key: row[key] for key in columns} for name, row in counts.items()],
+    )
+
+
+PARTS = {"fuzz": fuzz}

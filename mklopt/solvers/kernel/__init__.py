@@ -1,0 +1,1 @@
+"""What the solvers of kernel problems with non-negative weights share."""
