@@ -103,7 +103,7 @@ def _moments(t: Array, scale: float, limit: float, coef: Array, count: int) -> t
         for k in range(len(coef)):
             row_bins, row_offsets, weights, sums = bins[i * cols :], offsets[i * cols :], coef[k], moments[i, k]
             for j in range(cols):
-                _add_powers(sums, starts[row_bins[j]], weights[j], row_offsets[j])
+                _add_powers(sums, starts[row_bins[j]], weights[j], row_offsets[j])  # type: ignore[call-arg]
     return used[:size], moments
 
 

@@ -85,4 +85,6 @@ def _newton_step(here: Evaluation, damping: float, run: Run) -> Array:
     solved = model.solve(
         scale * weights, (q / level - normal) / 2 / scale, 1e-4 * min(1.0, here.gap.kernels), run.deadline
     )
-    return np.bincount(kernels, solved / scale - weights, len(here.weights))
+    step = np.zeros(len(here.weights))
+    step[kernels] = solved / scale - weights
+    return step

@@ -58,7 +58,7 @@ class Blocks:
             K = self.kernels.combine(weights, rows, rows, out=self._space[: len(rows) ** 2].reshape(len(rows), -1))
             solved = solve_outputs(K, self.loss.take(rows), a[rows], f[rows], tol, self.run.deadline)
             change[rows], a[rows] = solved - a[rows], solved
-        self._changed += np.count_nonzero(change.any(axis=1))
+        self._changed += int(change.any(axis=1).sum())
         if self._changed > np.count_nonzero(a.any(axis=1)):
             self.size, self._changed = min(2 * self.size, self.largest), 0
         return change
