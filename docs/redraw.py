@@ -22,7 +22,7 @@ BLOCK = re.compile(
 def save_figure(path):
     """With a palette, which makes the file a third of the size."""
     pyplot.savefig(drawn := io.BytesIO(), dpi=110)
-    Image.open(drawn).convert("RGB").quantize(128, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(path)
+    Image.open(drawn).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1).save(path)
     pyplot.close("all")
 
 
