@@ -9,7 +9,7 @@ theme:
   name: material
   font: false
   palette: {primary: blue grey}
-  features: [navigation.tabs, navigation.indexes, navigation.footer, content.code.copy]
+  features: [navigation.tabs, navigation.indexes, navigation.footer, toc.integrate, content.code.copy]
 extra_css: [docs/site.css]
 
 validation:

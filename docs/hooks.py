@@ -62,4 +62,5 @@ def on_page_markdown(markdown, page, **_):
 def on_page_content(html, **_):
     """Mathematics becomes MathML, which browsers draw with no script and no network."""
     html = FORMULA.sub(lambda tex: convert(unescape(tex[2]), display="block" if tex[1] == "[" else "inline"), html)
-    return html.replace("<mi>&#x02AB0;</mi>", "<mo>&#x02AB0;</mo>")  # the converter takes ⪰ for a letter
+    html = html.replace("<mi>&#x02AB0;</mi>", "<mo>&#x02AB0;</mo>")  # the converter takes ⪰ for a letter
+    return re.sub(r"<mo(?=>&#x0(?:2016|007C);)", '<mo stretchy="false"', html)  # or a norm's two bars differ in height
