@@ -28,7 +28,9 @@ from mklopt.kernels import Gaussian, default_kernels
 CELLS = Path("build/localized")
 NETS = {"net-10": 10, "net-1000": 1000}
 METHODS = ("uniform", "easy-mkl", "lp-mkl", "localized", "svc", *NETS)
-MOST_ROWS = {"uniform": 10_000, "easy-mkl": 10_000, "lp-mkl": 10_000, "svc": 10_000, "localized": 4_000}
+# These cells would take many minutes on all the rows.
+MOST_ROWS = {(name, "localized"): 4_000 for name in ("a8a", "phishing", "w8a", "rcv1", "news")}
+MOST_ROWS |= {("rcv1", "svc"): 10_000, ("news", "svc"): 10_000}
 TUNING_ROWS = 1500  # a baseline's settings are chosen by training on this many rows and scoring on as many others
 
 # Chosen on a quarter of the training rows.
@@ -107,7 +109,7 @@ def baseline(method, X, y):
 
 def measure(name, method):
     X, y, Z, z = split(name)
-    X, y = X[: MOST_ROWS.get(method)], y[: MOST_ROWS.get(method)]
+    X, y = X[: MOST_ROWS.get((name, method))], y[: MOST_ROWS.get((name, method))]
     if method in NETS:
         chosen = NET_SETTINGS[name]
         model = LMKLNetClassifier(gaussians(X, NETS[method]), random_state=0, **chosen)
