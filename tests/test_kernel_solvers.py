@@ -66,7 +66,7 @@ def test_degenerate_input_is_solved(name, solver):
 
 @pytest.mark.filterwarnings("ignore::mklopt.driver.NotOptimalWarning")
 @pytest.mark.parametrize("solver", [*FAMILIES, "smo", "wrapper"])
-@pytest.mark.parametrize("copies", [1, 7])
+@pytest.mark.parametrize("copies", [1, 11])
 def test_an_inseparable_hard_margin_ends_with_its_ray(solver, copies):
     kernels = np.tile(LOW_RANK, (copies, 1, 1))
     result = mklopt.solve(SKM(kernels, y, C=np.inf), solver)
@@ -154,8 +154,8 @@ def test_newton_needs_a_handful_of_steps(source, name):
 
 @pytest.mark.parametrize("solver", FAMILIES)
 def test_the_working_set_finds_the_known_support(solver):
-    data, labels, support = make_kernel_classification(150, 40, 3, noise=0)
-    problem = SKM(KernelBank(data, per_feature(Gaussian(0.5), 40)), labels, C=0.5)
+    data, labels, support = make_kernel_classification(150, 70, 3, noise=0)
+    problem = SKM(KernelBank(data, per_feature(Gaussian(0.5), 70)), labels, C=0.5)
     result = check(problem, solver, 1e-6)
     assert sorted(np.argsort(-result.point.weights)[:3]) == list(support)
     assert np.count_nonzero(result.point.weights) < 20

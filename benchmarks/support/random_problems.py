@@ -48,7 +48,7 @@ def kernel_matrices(rng, X, most):
 
 def kernel_problem(rng):
     X = features(rng, rng.integers(6, 70), rng.integers(1, 9))
-    K, y, C = kernel_matrices(rng, X, 40), labels(rng, X, rng.choice([2, 2, 2, 3])), 10 ** rng.uniform(-6, 6)
+    K, y, C = kernel_matrices(rng, X, 70), labels(rng, X, rng.choice([2, 2, 2, 3])), 10 ** rng.uniform(-6, 6)
     C = C if rng.random() < 0.4 else 10 ** rng.uniform(-1, 2)
     options = {"loss": str(rng.choice(["hinge"] * 4 + ["squared_hinge", "epsilon_insensitive", "one_class"]))}
     if options["loss"] == "epsilon_insensitive":

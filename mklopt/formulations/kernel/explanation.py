@@ -102,7 +102,7 @@ def explain(problem: KernelProblem, bounds: Bounds[KernelPoint], support: float 
     q = problem.kernels.quadratic_forms(a)
     support = ball.support(q) if support is None else support
     ids = pd.Index(problem.labelled) if problem.bank.ids is None else problem.bank.ids[problem.labelled]
-    samples = _samples(loss, a, f, ids)
+    samples = sample_table(loss, a, f, ids)
     split = ball.shortfalls(point.weights, q) / 2 if isinstance(ball, NormBall) else np.nan
     kernels = pd.DataFrame({"weight": point.weights, "q": q, "gap": split}, problem.bank.names)
     terms = {
@@ -133,7 +133,7 @@ def _slack(loss: Loss, f: Array) -> float:
     return float((np.abs(loss.b - f) - loss.epsilon)[loss.losses(f) > 0].max())
 
 
-def _samples(loss: Loss, a: Array, f: Array, ids: pd.Index) -> pd.DataFrame:
+def sample_table(loss: Loss, a: Array, f: Array, ids: pd.Index) -> pd.DataFrame:
     import pandas as pd
 
     losses = loss.losses(f)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
-from mklopt.formulations.kernel.explanation import _samples
+from mklopt.formulations.kernel.explanation import sample_table
 from mklopt.formulations.linear.model import LinearPoint
 from mklopt.formulations.problem import Bounds
 
@@ -41,7 +41,7 @@ def explain(problem: LinearMKL, bounds: Bounds[LinearPoint]) -> Explanation:
 
     point, loss, model = bounds.point, problem.loss, problem.model(bounds.point)
     a, W = loss.signed(point.alpha), point.coef.reshape(-1, loss.shape[1])
-    samples = _samples(loss, a, problem.X @ W + point.bias, problem.table.ids)
+    samples = sample_table(loss, a, problem.X @ W + point.bias, problem.table.ids)
     V, sizes = problem.X.T @ a, np.linalg.norm(W, axis=1)
     pulls = np.linalg.norm(V, axis=1)
     split = np.maximum(pulls.max() * sizes - (W * V).sum(axis=1), 0.0)

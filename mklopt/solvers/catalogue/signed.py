@@ -14,7 +14,7 @@ METHODS: tuple[Method, ...] = (_INTERIOR_POINT, _ACTIVE_SET, SignedProjectedGrad
 
 
 def auto(problem: Problem) -> Method | None:
-    """The active set for up to 20 independent kernels, and the interior point for more."""
+    """The active set for up to 20 independent kernels on more than 40 rows, and else the interior point."""
     if not isinstance(problem, LanckrietSDP):
         return None
-    return _ACTIVE_SET if len(problem.weight_set.A) <= 20 else _INTERIOR_POINT
+    return _ACTIVE_SET if len(problem.weight_set.A) <= 20 and problem.bank.n > 40 else _INTERIOR_POINT

@@ -7,7 +7,7 @@ from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.solvers.contract import Method, Run, Steps
 from mklopt.solvers.kernel.working_set import with_working_set
 
-FEW_KERNELS = 32  # with no more than these, a working set saves nothing
+FEW_KERNELS = 64  # with no more than these, a working set saves nothing
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,8 @@ def with_working_set(
         else:
             if last is None or prices.update(last, kernels, leading_only=False) <= 0:
                 return
-        warm = not (step is not None and np.isnan(step.estimate or 0.0))  # a ray of the smaller problem is no start
+        # If the set can hardly separate a hard margin, its α is far along a ray and is no start.
+        warm = not problem.loss.is_hard or (step is not None and 0 < (step.estimate or 0.0) < 0.5)
         point = replace(point, weights=last.parts["weights"], alpha=last.parts["alpha"] if warm else start.alpha)
         kernels = prices.next_set(kernels, point.weights, min(gap, 1.0))
 
