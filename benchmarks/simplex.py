@@ -1,33 +1,16 @@
 """The SimpleMKL protocol: SKM with C = 100 on 13 kernels for all columns and for each one, from X to a gap of 1e-6."""
 
-import numpy as np
-import pandas as pd
-
 import mklopt
-from benchmarks.harness import data_file, show, timed
+from benchmarks.harness import show, timed
 from benchmarks.support import gmkl
-from mklopt.formulations import SKM
-from mklopt.kernels import Gaussian, KernelBank, Polynomial
+from papers.skm import protocol, split
 
-SIGMAS = (0.5, 1, 2, 5, 7, 10, 12, 15, 17, 20)
 DATA = ("sonar", "ionosphere", "pima")
-UNTUNED = ("heart_statlog", "liver_bupa", "wpbc", "breast_wisconsin")
+UNTUNED = ("heart", "liver", "wpbc", "breast")
 
 
-def training_rows(name, seed=0):
-    table = pd.read_csv(data_file(f"{name}.csv"))
-    table = table.iloc[np.random.default_rng(seed).permutation(len(table))[: int(0.7 * len(table))]]
-    X = table.drop(columns="label").to_numpy(float)
-    X = X[:, X.std(axis=0) > 0]
-    return (X - X.mean(axis=0)) / X.std(axis=0), table["label"].to_numpy()
-
-
-def protocol(X, y):
-    kernels = []
-    for columns in [None, *([j] for j in range(X.shape[1]))]:
-        kernels += [Gaussian(1 / (2 * sigma**2), columns=columns) for sigma in SIGMAS]
-        kernels += [Polynomial(degree, columns=columns) for degree in (1, 2, 3)]
-    return SKM(KernelBank(X, kernels, normalize="trace"), y, C=100)
+def training_rows(name):
+    return split(name, 0)[:2]
 
 
 def time_of(solver, X, y, tol=1e-6):

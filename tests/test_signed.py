@@ -151,10 +151,12 @@ def test_order_and_units_change_nothing(seed):
     assert result.point.weights * units[order] / c == pytest.approx(base.point.weights[order], abs=1e-3)
 
 
-def test_auto_leaves_the_cuts_when_kernels_are_many():
-    many = KernelBank(X[:30], [Gaussian(gamma, columns=[j]) for j in range(6) for gamma in (0.1, 0.5, 2, 8)])
-    assert mklopt.solve(case("hinge")).solver == "active-set"
-    assert mklopt.solve(LanckrietSDP(many, noisy[:30])).solver == "interior-point"
+def test_auto_leaves_the_cuts_when_kernels_are_many_or_rows_few():
+    rows, labels, _ = make_kernel_classification(45, 6)
+    many = KernelBank(rows, [Gaussian(gamma, columns=[j]) for j in range(6) for gamma in (0.1, 0.5, 2, 8)])
+    assert mklopt.solve(LanckrietSDP(many.matrices()[:3], labels)).solver == "active-set"
+    assert mklopt.solve(LanckrietSDP(many.matrices()[:3, :40, :40], labels[:40])).solver == "interior-point"
+    assert mklopt.solve(LanckrietSDP(many, labels)).solver == "interior-point"
 
 
 def test_smooth_kernels_stay_semidefinite_outside_their_range():

@@ -39,17 +39,17 @@ def with_working_set(
                 # If the run goes on after a gap that looked small enough, the leading kernels weren't all.
                 excess = prices.update(last, kernels, leading_only=run.tol < gap < SETTLED)
                 gap = own + excess
-            last.estimate = max(gap, own)
+            last.estimate = np.maximum(gap, step.estimate or 0.0)  # NaN, which may be a ray, stays NaN
             yield last
             if excess > own and gap > run.tol:
                 break
         else:
             if last is None or prices.update(last, kernels, leading_only=False) <= 0:
                 return
-        # If the set can hardly separate a hard margin, its α is far along a ray and is no start.
+        # If the set can hardly separate a hard margin, its α is far along a ray: it is no start, and no reason to drop any.
         warm = not problem.loss.is_hard or (step is not None and 0 < (step.estimate or 0.0) < 0.5)
         point = replace(point, weights=last.parts["weights"], alpha=last.parts["alpha"] if warm else start.alpha)
-        kernels = prices.next_set(kernels, point.weights, min(gap, 1.0))
+        kernels = prices.next_set(kernels, point.weights if warm else np.ones(len(start.weights)), min(gap, 1.0))
 
 
 class _Prices:
