@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import mklopt
+from mklopt.datasets import make_kernel_classification
 from mklopt.formulations import SVM, LanckrietQCQP, LanckrietSDP
 from mklopt.kernels import Gaussian, KernelBank, Linear
 from mklopt.solvers.signed.cuts import least_distance
