@@ -2,6 +2,7 @@ import io
 import json
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import mklopt
 from mklopt.cli import main
 from mklopt.datasets import make_kernel_classification
+from mklopt.entry import Entry
 from mklopt.estimators import SparsePrecisionCV
 from mklopt.formulations import SKM, LanckrietQCQP, LpMKL, SparseInverseCovariance, by_name
 from mklopt.kernels import KernelBank, default_kernels
@@ -51,6 +53,28 @@ def test_compare_writes_its_files_and_survives_a_missing_solver(run, tmp_path, m
     assert "pip install" in printed.err
     written = {file.name for file in (tmp_path / "out").iterdir()}
     assert written == {"report.html", "table.csv", "traces.csv", "convergence.png", "weights.csv"}
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "needed", "seconds"),
+    [
+        ("", "optimal", 0.01, 3),
+        ("", "optimal", 0.5, 10),
+        ("", "time_limit", 1.0, 30),
+        ("--solvers newton", "optimal", 0.01, 30),
+        ("--max-time 99", "optimal", 0.01, 99),
+    ],
+)
+def test_compare_gives_time_by_how_hard_the_problem_is(run, monkeypatch, options, status, needed, seconds):
+    limits = []
+
+    def compare(problem, solvers, max_time, **_):
+        limits.append(max_time)
+        return mklopt.Comparison([Entry(None, "a", [replace(mklopt.solve(problem), status=status, time=needed)])])
+
+    monkeypatch.setattr("mklopt.comparison.compare", compare)
+    run(f"compare train.csv {options}", status=int(status != "optimal"))
+    assert limits[-1] == seconds
 
 
 def test_with_no_file_it_runs_on_the_breast_cancer_data(run):

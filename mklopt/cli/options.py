@@ -111,7 +111,7 @@ def _solving(command: ArgumentParser) -> None:
     group.add_argument("--solvers", "--solver", type=_names, action="extend", metavar="A,B", help="see mklopt list")
     group.add_argument("--tol", type=number, default=1e-6, help="the relative gap that is optimal (default: 1e-6)")
     group.add_argument(
-        "--max-time", type=number, metavar="SECONDS", help="for each solver (default: none; 30 in compare)"
+        "--max-time", type=number, metavar="SECONDS", help="for each solver (default: none; 3 to 30 in compare)"
     )
     group.add_argument("--max-iterations", type=int, default=10_000, metavar="N", help="(default: 10000)")
     command.add_argument("--json", action="store_true", help="print only a JSON list, with an object for each solver")

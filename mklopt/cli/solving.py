@@ -16,7 +16,8 @@ from mklopt.result import Result
 from mklopt.solvers import registry
 from mklopt.summary import count_kept, weights_of
 
-COMPARE_SECONDS = 30.0
+# In `compare`, each solver's time unless it is given. One that nobody asked for gets PATIENCE times what auto needs.
+LEAST_SECONDS, MOST_SECONDS, PATIENCE = 3.0, 30.0, 20
 DEMO_FOLDER = Path("mklopt-demo")
 DEMO_SOLVERS = (
     "interior-point",
@@ -43,9 +44,19 @@ def compare(options: Namespace) -> int:
         options.solvers = options.solvers or [name for name in registry.fitting(problem) if name in DEMO_SOLVERS]
         options.out = options.out or (None if options.json else DEMO_FOLDER)
     if options.max_time is None:
-        options.max_time = COMPARE_SECONDS
+        options.max_time = MOST_SECONDS if options.solvers else _fair_time(problem, options.tol)
+        tell(options, f"Each solver has {options.max_time:g} s. For longer, pass --max-time SECONDS.")
     compared = comparison.compare(problem, options.solvers or None, repeats=options.repeats, **limits_of(options))
     return _finish(compared, preparation, options)
+
+
+def _fair_time(problem: Problem, tol: float) -> float:
+    (trial,) = comparison.compare(problem, "auto", tol=tol, max_time=MOST_SECONDS / PATIENCE).results.values()
+    if trial.status == "interrupted":
+        raise KeyboardInterrupt
+    if trial.status in ("time_limit", "failed"):
+        return MOST_SECONDS
+    return min(max(LEAST_SECONDS, round(PATIENCE * trial.time)), MOST_SECONDS)
 
 
 def run_each(problem: Problem, options: Namespace) -> Comparison:
