@@ -159,3 +159,10 @@ def test_variables_keep_their_names():
 def test_bad_input_is_named(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_with_k_above_p_the_dual_is_that_of_the_k_as_given():
+    S = factor_model(6)
+    bounds = SparsePCA(S, 50).certify(np.eye(6), multiplier=-0.1 * S)
+    U = bounds.point.multiplier
+    assert bounds.dual == pytest.approx(np.linalg.eigvalsh(S + U)[-1] + 50 * np.abs(U).max(), rel=1e-12)

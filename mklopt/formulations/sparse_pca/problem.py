@@ -128,6 +128,8 @@ class SparsePCA(Problem[SparsePCAPoint]):
 
     def _repair_multiplier(self, U: Array) -> float:
         """Every U is feasible. Its best diagonal is -ρ, where ρ is the largest of its other entries."""
+        if self.k == len(self):  # the constraint is idle, so no multiplier beats 0
+            U[...] = 0
         np.fill_diagonal(U, 0)
         rho = max(U.max(), -U.min())
         dual = largest_eigenvalue(self.S + U) + (self.k - 1) * rho
