@@ -163,3 +163,14 @@ def test_alignment_in_tiles_with_several_classes_and_a_constant_kernel(monkeypat
     classes = y + (X[:, 2] > 0)
     weights = baselines.centred_alignment(KernelBank.from_matrices([*K, np.ones((60, 60))]), make_loss(classes))
     assert weights == pytest.approx([*aligned(np.eye(3)[classes]), 0], abs=1e-9)
+
+
+def test_the_svm_formulation_takes_one_gaussian_by_default():
+    Z = (X - X.mean(axis=0)) / X.std(axis=0)
+    model = MKLClassifier(formulation="svm", tol=1e-10).fit(X, y)
+    assert model.decision_function(X) == pytest.approx(SVC(tol=1e-8).fit(Z, y).decision_function(Z), abs=1e-4)
+
+
+def test_columns_in_the_place_of_kernels_are_pointed_to_views():
+    with pytest.raises(ValueError, match="views="):
+        MKLClassifier({"a": ["a_1", "a_2"]}).fit(TABLE, y)

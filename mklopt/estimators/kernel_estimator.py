@@ -16,7 +16,7 @@ from mklopt.estimators.baselines import BASELINES, with_fixed_weights
 from mklopt.estimators.fitting import solved
 from mklopt.estimators.inputs import FromFeatures, FromMatrices
 from mklopt.formulations.kernel import KernelProblem
-from mklopt.formulations.kernel.classes import SKM
+from mklopt.formulations.kernel.classes import SKM, SVM
 from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.kernels import KernelBank
 
@@ -76,7 +76,9 @@ class KernelEstimator(BaseEstimator):
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         if self._precomputed:
             return FromMatrices(self, X)
-        return FromFeatures(self, X, self._default_kernels if self.kernels is None else self.kernels, self._keeps_tails)
+        pose = _named(self.formulation) if isinstance(self.formulation, str) else self.formulation
+        default = "gaussian" if pose is SVM else self._default_kernels
+        return FromFeatures(self, X, default if self.kernels is None else self.kernels, self._keeps_tails)
 
     def _learn(self, inputs: FromFeatures | FromMatrices, y: Any, C: float, **options: Any) -> Self:
         if y is not None and len(y) != inputs.bank.n:

@@ -37,6 +37,8 @@ def _checked(kernel: Any, m: int) -> str | Kernel | Precomputed:
         return as_kernels(kernel)[0]
     if hasattr(kernel, "shape"):
         raise ValueError(f"kernel {m} is a matrix. Wrap it in Precomputed, or pass it as X with kernels='precomputed'.")
+    if isinstance(kernel, list | tuple) and all(isinstance(each, str | int) and each not in LADDER for each in kernel):
+        raise ValueError(f"kernel {m} looks like a list of columns, {kernel!r:.60}. Pass columns by name as views=.")
     raise ValueError(
         f"kernel {m} must be a kernel such as Gaussian(gamma=0.1), a function, or one of {listed(LADDER)}, "
         f"not {kernel!r:.60}." + (" The list is nested once too often." if isinstance(kernel, list | tuple) else "")
