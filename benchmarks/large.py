@@ -1,13 +1,14 @@
 """Large kernel problems, each from X to a certified gap of 1e-3 in a process of its own."""
 
+from itertools import product
 from time import perf_counter
 
 import numpy as np
-from scipy.spatial.distance import cdist
+from sklearn.metrics.pairwise import euclidean_distances
 from threadpoolctl import threadpool_limits
 
 import mklopt
-from benchmarks.harness import isolated, show
+from benchmarks.harness import isolated, show, timed
 from benchmarks.support import gmkl
 from mklopt.datasets import load, make_kernel_classification
 from mklopt.formulations import LpMKL
@@ -34,41 +35,43 @@ def solved(X, y, count, p, solver="auto", tol=1e-3):
     return mklopt.solve(LpMKL(KernelBank(X, kernels), y, C=1, p=p), solver, tol=tol, max_time=300)
 
 
-def _measured(name, rows, count, p, solver, threads):
+def _measured(name, rows, count, p, solver, threads, repeats):
     X, y = data(name, rows)
     with threadpool_limits(threads):
         solved(X[:: -(-rows // 200)], y[:: -(-rows // 200)], min(count, 50), p, solver)  # loads the compiled loops
-        began = perf_counter()
-        result = solved(X, y, count, p, solver)
-    return perf_counter() - began, result.solver, result.status, result.primal
+        seconds, result = timed(lambda: solved(X, y, count, p, solver), repeats, budget=10)
+    return seconds, result.solver, result.status, result.primal
 
 
-def run(name, rows, count, p, solver="auto", threads=1):
-    (seconds, solver, status, primal), peak = isolated(_measured, name, rows, count, p, solver, threads)
+def run(name, rows, count, p, solver="auto", threads=1, repeats=1):
+    (seconds, solver, status, primal), peak = isolated(_measured, name, rows, count, p, solver, threads, repeats)
     row = {"data": name, "rows": rows, "kernels": count, "p": f"{p:.3g}", "solver": solver}
     return row | {"optimum": f"{primal:.5g}" if status == "optimal" else status, "s": seconds, "peak MB": peak}
 
 
 def numpy_seconds(name, rows=8000):
-    """np.exp(-γ d) for the 50 widths, a thousand rows at a time so that no time goes on fresh memory."""
+    """For the 50 matrices: as `np.exp(-γ * distances)`, and at NumPy's best, in place on a thousand rows at a time."""
     X = data(name, rows)[0]
     X = X.toarray() if hasattr(X, "toarray") else X
-    distances = cdist(X[:1000], X, "sqeuclidean")
-    values, began = np.ones_like(distances), perf_counter()
-    for gamma in np.repeat(widths(50), rows // 1000):
-        np.exp(np.multiply(distances, -gamma, out=values), out=values)
-    return perf_counter() - began
+    distances = euclidean_distances(X, squared=True)
+    values, began = np.ones((1000, rows)), perf_counter()
+    for gamma in widths(50):
+        np.exp(-gamma * distances)
+    plain, began = perf_counter() - began, perf_counter()
+    for gamma, block in product(widths(50), np.split(distances, rows // 1000)):
+        np.exp(np.multiply(block, -gamma, out=values), out=values)
+    return plain, perf_counter() - began
 
 
 def lp():
     rows = []
     for name in ("a8a", "continuous"):
-        yardstick = numpy_seconds(name)
+        plain, in_place = numpy_seconds(name)
         for p in (4 / 3, 2):
-            row = run(name, 8000, 50, p)
-            row["NumPy's 50 matrices, s"], row["ratio to NumPy"] = yardstick, yardstick / row["s"]
-            row["ratio to wrapper"] = run(name, 8000, 50, p, "wrapper")["s"] / row["s"]
-            row["gain from two threads"] = row["s"] / run(name, 8000, 50, p, threads=2)["s"]
+            row = run(name, 8000, 50, p, repeats=3)
+            row["ratio to NumPy"], row["to NumPy in place"] = plain / row["s"], in_place / row["s"]
+            row["to wrapper"] = run(name, 8000, 50, p, "wrapper")["s"] / row["s"]
+            row["gain from two threads"] = row["s"] / run(name, 8000, 50, p, threads=2, repeats=3)["s"]
             rows.append(row)
     show("ℓp MKL on 8,000 rows", rows)
 

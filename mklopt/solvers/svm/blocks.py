@@ -26,6 +26,8 @@ def violators(loss: Loss, a: Array, f: Array, size: int, skip: Indices | None = 
     ranks, worst = np.full(len(a), np.inf), []
     for k, box in enumerate(loss.boxes):
         rise, fall = gradient[:, k] + loops.shifts_at(a[:, k].copy(), box, loss.epsilon)
+        low, high = sorted((rise.max(), fall.min()))
+        rise[rise < low], fall[fall > high] = -np.inf, np.inf  # in no violating pair, so they only make a block dearer
         if skip is not None:
             rise[skip], fall[skip] = -np.inf, np.inf
         worst.append((rise.max() - fall.min(), -rise, fall))
