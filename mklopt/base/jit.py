@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from time import perf_counter
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 from numba.core import event
@@ -30,7 +30,27 @@ def _compile(function: F, liberties: set[str]) -> F:
     dispatcher = numba.njit(fastmath=liberties, nogil=True, error_model="numpy")(function)
     with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written to
         dispatcher.enable_caching()
-    return cast(F, dispatcher)
+    returned = get_type_hints(function).get("return")
+    has_arrays = get_origin(returned) is tuple and not set(get_args(returned)) <= {int, float, bool}
+    return cast(F, _interruptible(dispatcher) if has_arrays else dispatcher)
+
+
+def _interruptible(loop: Callable[..., Any]) -> Callable[..., Any]:
+    """Numba turns Ctrl-C into a SystemError if it meets it while returning a tuple of arrays. This turns it back.
+
+    So a loop that returns such a tuple can be called only from Python.
+    """
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return loop(*arguments)
+        except SystemError as error:
+            cause: BaseException = error
+            while cause.__cause__ is not None:
+                cause = cause.__cause__
+            raise cause from None
+
+    return call
 
 
 class _FirstRunNotice(event.Listener):

@@ -1,0 +1,34 @@
+"""Ctrl-C inside a compiled loop."""
+
+import os
+import signal
+import threading
+import time
+
+import numpy as np
+import pytest
+
+from mklopt.base.arrays import Array
+from mklopt.base.jit import compiled
+
+
+@compiled
+def until_told(flags: Array) -> tuple[Array, Array]:
+    while not flags[1]:
+        flags[int(flags[2])] += 1  # to a place that the compiler does not know, so it reads the flag again
+    return flags.copy(), flags.copy()
+
+
+def test_ctrl_c_in_a_loop_that_returns_arrays_is_a_keyboard_interrupt():
+    until_told(np.ones(3))
+    flags = np.zeros(3)
+
+    def press():
+        while not flags[0]:
+            time.sleep(0.001)
+        os.kill(os.getpid(), signal.SIGINT)
+        flags[1] = 1
+
+    threading.Thread(target=press, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        until_told(flags)
