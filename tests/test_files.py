@@ -162,3 +162,9 @@ def test_kernels_and_labels_are_aligned_by_id(tmp_path, ids, corner):
     K.iloc[:3, :3].to_csv(tmp_path / "b.tsv")
     with pytest.raises(ValueError, match=f"b.tsv lacks the ids '{ids[3]}'"):
         source.read()
+
+
+def test_a_word_in_two_letter_cases_is_not_two_classes_however_often_each_occurs(read):
+    with pytest.raises(ValueError, match="row 4, column 'label': 'No' is 'no' in other rows"):
+        read("a,label\n" + "1,yes\n2,no\n3,No\n" * 5)
+    assert set(read("a,label\n" + "1,AA\n2,Aa\n3,aa\n" * 5).y) == {"AA", "Aa", "aa"}

@@ -23,8 +23,8 @@ def read_labels(table: Table, column: str) -> Any:
     commonest = {_gist(label): label for label, _ in reversed(counts.most_common())}
     for label, count in counts.items():
         usual = commonest[_gist(label)]
-        # Labels such as AA, Aa and aa are classes of their own; a slip is rare.
-        if label != usual and count <= max(1, counts[usual] / 10):
+        # Labels such as AA, Aa and aa are classes of their own, unless they are rare enough to be slips.
+        if label != usual and (count <= max(1, counts[usual] / 10) or (_is_word(label) and _is_word(usual))):
             raise table.error(labels.index(label), column, f"is {usual!r} in other rows", "Spell each class one way.")
     *others, (rarest, count) = counts.most_common()
     if count == 1 and len(others) > 1 and others[-1][1] >= 10:
@@ -35,6 +35,12 @@ def read_labels(table: Table, column: str) -> Any:
 
 def whole_if_possible(values: Any) -> Any:
     return values.astype(int) if np.all(values % 1 == 0) and np.all(np.abs(values) < 2**53) else values
+
+
+def _is_word(label: str) -> bool:
+    """Whether it has several letters, in a case that words take: yes, Yes or YES."""
+    cases = (label.lower(), label.upper(), label.title(), label.capitalize())
+    return label in cases and len(set(filter(str.isalpha, label.lower()))) > 1
 
 
 def _gist(label: str) -> str:
