@@ -202,3 +202,12 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-X", "importtime", "-m", "mklopt", "--help"], capture_output=True, text=True
     )
     assert "compare" in done.stdout and "numpy" not in done.stderr
+
+
+@pytest.mark.parametrize("unit", [1e-3, 1e5])
+def test_a_regression_with_defaults_fits_targets_in_any_unit(run, unit):
+    y = unit * (RAW[:, 0] + RAW[:, 1] ** 2)
+    TABLE.assign(target=y).to_csv("numbers.csv")
+    run("fit numbers.csv --loss epsilon-insensitive --out model.npz")
+    predicted = pd.read_csv(io.StringIO(run("predict model.npz numbers.csv").out))["prediction"]
+    assert np.abs(predicted - y).mean() < 0.15 * y.std()

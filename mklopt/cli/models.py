@@ -2,14 +2,15 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from mklopt import storage, tables
 from mklopt.cli.problems import data_of, pose, protect, recipe_of, source_of, tell
 from mklopt.cli.solving import run_each, show
-from mklopt.recipe import Preparation, Scaling
+from mklopt.files import Data
+from mklopt.recipe import Preparation, Recipe, Scaling
 from mklopt.result import Result
 
 
@@ -33,7 +34,7 @@ def fit(options: Namespace) -> int:
         raise ValueError("fit needs a file of training data, or files of kernels")
     data = data_of(options, recipe)
     protect(source_of(options).files, [options.out])
-    problem, preparation = pose(options, recipe, data)
+    problem, preparation = pose(options, _in_target_units(recipe, data), data)
     solved = run_each(problem, options)
     if status := show(solved, options):
         tell(options, "\nNo model was saved, since the solver didn't finish. A larger --tol accepts a rougher answer.")
@@ -41,6 +42,14 @@ def fit(options: Namespace) -> int:
         storage.write(Model(preparation, solved.entries[0].result), options.out)
         tell(options, f"\nSaved the model in {options.out}.")
     return status
+
+
+def _in_target_units(recipe: Recipe, data: Data) -> Recipe:
+    """C and ε are in the units of y, so their defaults follow its spread, as those of `MKLRegressor` do."""
+    if recipe.parameters.get("loss") != "epsilon_insensitive" or data.y is None or data.y.dtype.kind not in "iuf":
+        return recipe
+    spread = float(data.y.std()) or 1.0
+    return replace(recipe, parameters={"C": spread, "epsilon": 0.1 * spread, **recipe.parameters})
 
 
 def predict(options: Namespace) -> int:
