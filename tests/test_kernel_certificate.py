@@ -127,3 +127,9 @@ def test_a_problem_does_not_follow_the_callers_arrays():
 def test_bad_input_names_its_cause(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_block_weights_are_aligned_by_the_names_of_the_kernels():
+    named = {"a": K[0], "b": K[1]}
+    for given in (pd.Series({"b": 3.0, "a": 2.0}), pd.Series([2.0, 3.0])):
+        assert SKM(named, y, block_weights=given).weight_set.costs.tolist() == [4, 9]

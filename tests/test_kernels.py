@@ -247,3 +247,16 @@ EYE = np.eye(4)
 def test_bad_input_names_its_cause(build, message):
     with pytest.raises(ValueError, match=message):
         build()
+
+
+def test_six_decimals_of_a_kernel_with_small_entries_are_rounding_too():
+    X = np.random.default_rng(0).normal(size=(60, 30))
+    K = X @ X.T / np.sum(X * X)
+    assert KernelBank.from_matrices([K.round(6)]).matrices()[0] == pytest.approx(K, abs=2e-6)
+    with pytest.raises(ValueError, match="not positive semidefinite"):
+        KernelBank.from_matrices([(K - 1e-4 * np.eye(60)).round(6)])
+
+
+def test_a_masked_value_is_missing():
+    with pytest.raises(ValueError, match="row 1, column 0"):
+        KernelBank(np.ma.masked_equal([[1.0, 2], [-999, 3]], -999), [Linear()])

@@ -43,6 +43,8 @@ def as_floats(value: Any, name: str, ndim: int | None = None, *, allow_infinite:
         if np.iscomplexobj(raw):
             raise ValueError("it is complex")
         array = np.array(raw, dtype=float, order="C")
+        if isinstance(value, np.ma.MaskedArray):
+            array[np.ma.getmaskarray(value)] = np.nan
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {_text_cell(value) or error}") from None
     if ndim is not None and array.ndim != ndim:

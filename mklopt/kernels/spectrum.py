@@ -27,12 +27,19 @@ def rounding_repair(matrix: Array, name: str) -> Array | None:
     if not matrix.any() or cholesky(shifted, overwrite=True) is not None:
         return None
     values, vectors = np.linalg.eigh(matrix)
-    if -values[0] > INPUT_ROUNDING * np.linalg.norm(values):
+    if -values[0] > _rounding_of(matrix):
         raise ValueError(
             f"{name} is not positive semidefinite: its least eigenvalue is {values[0]:.3g}, its largest "
             f"{values[-1]:.3g}. Repair it with mklopt.kernels.clip_spectrum, or drop it."
         )
     return _clipped(matrix, values, vectors)
+
+
+def _rounding_of(matrix: Array) -> float:
+    """How far printing may have moved an eigenvalue: with six digits or, coarser for small entries, six decimals."""
+    size = float(np.linalg.norm(matrix))
+    decimals = min(5e-7 * len(matrix), 1e-3 * size) if np.array_equal(matrix.round(6), matrix) else 0.0
+    return max(INPUT_ROUNDING * size, decimals)
 
 
 def _clipped(matrix: Array, values: Array, vectors: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas, listed
+from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas, listed, positions
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.problem import KernelProblem
@@ -68,6 +68,8 @@ class SKM(NamedProblem):
         self, K: Any, y: Any = None, C: float = 1.0, block_weights: Any = None, **options: Unpack[LossOptions]
     ) -> None:
         bank = as_bank(K)
+        if is_pandas(block_weights) and block_weights.index.dtype.kind not in "iu":
+            block_weights = block_weights.iloc[positions(bank.names, block_weights.index, "the index of block_weights")]
         d = np.ones(len(bank)) if block_weights is None else as_shaped(block_weights, "block_weights", (len(bank),))
         if (d <= 0).any():
             raise ValueError(
