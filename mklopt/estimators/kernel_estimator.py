@@ -76,7 +76,8 @@ class KernelEstimator(BaseEstimator):
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         if self._precomputed:
             return FromMatrices(self, X)
-        pose = _named(self.formulation) if isinstance(self.formulation, str) else self.formulation
+        chosen = getattr(self, "formulation", None)  # the localized classifier has no such choice
+        pose = _named(chosen) if isinstance(chosen, str) else chosen
         default = "gaussian" if pose is SVM else self._default_kernels
         return FromFeatures(self, X, default if self.kernels is None else self.kernels, self._keeps_tails)
 
