@@ -131,5 +131,5 @@ def test_bad_input_names_its_cause(build, message):
 
 def test_block_weights_are_aligned_by_the_names_of_the_kernels():
     named = {"a": K[0], "b": K[1]}
-    for given in (pd.Series({"b": 3.0, "a": 2.0}), pd.Series([2.0, 3.0])):
-        assert SKM(named, y, block_weights=given).weight_set.costs.tolist() == [4, 9]
+    for d in (pd.Series({"b": 3.0, "a": 2.0}), pd.Series([2.0, 3.0])):
+        assert SKM(named, y, block_weights=d).weight_set.costs.tolist() == [4, 9]
