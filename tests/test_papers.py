@@ -5,7 +5,7 @@ import pytest
 from matplotlib.image import imread
 from sklearn.metrics import mutual_info_score
 
-from papers import chapelle, lanckriet, lecture, skm, yan
+from papers import chapelle, lanckriet, lecture, skm, yan, zhang
 from papers.common import main, standardised
 
 
@@ -156,3 +156,16 @@ def test_lecture_sparse_components_explain_less_than_ordinary_ones():
     assert (table["sparse, cumulative %"] / table["PCA, cumulative %"]).between(0.8, 1).all()
     variances = np.linalg.eigvalsh(lecture.correlations(quick=True))[:0:-1]
     assert table["PCA, cumulative %"].to_numpy() == pytest.approx(100 * variances.cumsum() / 7, rel=1e-5)
+
+
+def test_zhang_every_method_learns_the_generated_data():
+    pytest.importorskip("torch")
+    table = quick(zhang.accuracy).loc["generated"]
+    assert table.index.tolist() == [*zhang.METHODS] and table["ours, %"].astype(float).min() > 80
+
+
+def test_zhang_marks_each_figure_of_the_talk_that_is_not_reached(monkeypatch):
+    found = {"rows": 1, "accuracy": 85.0, "cpu": 1.0, "settings": []}
+    monkeypatch.setattr(zhang, "cell", lambda name, method: found)
+    talk = zhang.accuracy(quick=False).table.loc["a8a", "the talk, %"]
+    assert talk[["net-10", "net-1000"]].tolist() == ["84.62", "85.43, not reached"]
