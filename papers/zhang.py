@@ -121,7 +121,11 @@ def accuracy(quick):
             verdict = ", not reached" if talk and method in NETS and found["accuracy"] < talk else ""
             rows.append({"data": STAND_INS.get(name, name), "method": method, "training rows": found["rows"]})
             rows[-1] |= {"the talk, %": talk and f"{talk:.2f}{verdict}", "ours, %": f"{found['accuracy']:.2f}"}
-            rows[-1] |= {"fit, CPU s": found["cpu"], "peak MB": found.get("peak"), "settings": ", ".join(found["settings"])}
+            rows[-1] |= {
+                "fit, CPU s": found["cpu"],
+                "peak MB": found.get("peak"),
+                "settings": ", ".join(found["settings"]),
+            }
     return Finding(pd.DataFrame(rows).set_index(["data", "method"]))
 
 
