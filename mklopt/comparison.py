@@ -38,7 +38,7 @@ def compare(
     *,
     tol: float = 1e-6,
     max_time: float | None = None,
-    max_iterations: int | None = 10_000,
+    max_iterations: int | None = None,
     repeats: int = 1,
     progress: bool | None = None,
 ) -> Comparison:
@@ -49,7 +49,7 @@ def compare(
         solvers: Names or solver objects, in a list or in a dict by label. By default, the built-in ones that fit.
         tol: The relative gap that counts as optimal.
         max_time: Wall seconds for each run.
-        max_iterations: The most steps of each run.
+        max_iterations: The most steps of each run, as for `solve`.
         repeats: How often to time each run. The table then has the median, least and greatest time.
         progress: Whether long runs show a bar. By default they do on a terminal.
 

@@ -51,7 +51,7 @@ def solve(
     *,
     tol: float = 1e-6,
     max_time: float | None = None,
-    max_iterations: int | None = MAX_ITERATIONS,
+    max_iterations: int | None = None,
     start: Point | Result | None = None,
     progress: bool | None = None,
     watch: bool = False,
@@ -63,7 +63,7 @@ def solve(
         solver: A name such as "newton", or an object with an `iterate` method.
         tol: The relative gap that counts as optimal.
         max_time: Wall seconds, less compilation.
-        max_iterations: The most steps that the solver may take.
+        max_iterations: The most steps that the solver may take. By default 10,000, or an outside solver's own limit.
         start: A point or result of a problem of the same shape, to start from.
         progress: Whether long runs show a bar. By default they do on a terminal.
         watch: Certify each step, for a full trace. Otherwise only as many as it takes to stop promptly.
@@ -104,10 +104,11 @@ class Driver:
         if not isinstance(problem, Problem):
             raise ValueError(f"problem must be a formulation, such as SKM(K, y), not {type(problem).__name__}")
         self.problem, self.solver = problem, registry.resolve(solver, problem)
-        self.max_time, self.max_iterations = _limit(max_time, "max_time"), _limit(max_iterations, "max_iterations")
+        self.max_time = _limit(max_time, "max_time")
+        self.max_iterations = MAX_ITERATIONS if max_iterations is None else max_iterations
         self.start = _as_start(start, problem)
         self.run = Run(as_positive(tol, "tol", allow_zero=True), warm=start is not None, watched=watch)
-        self.run.max_iterations = inf if max_iterations == MAX_ITERATIONS else self.max_iterations
+        self.run.max_iterations = _limit(max_iterations, "max_iterations")
         began = clock()
         with serial_blas():
             self.reduction = problem.reduce()

@@ -26,7 +26,7 @@ def path(
     *,
     tol: float = 1e-6,
     max_time: float | None = None,
-    max_iterations: int | None = 10_000,
+    max_iterations: int | None = None,
     **parameter: Iterable[Any],
 ) -> SolutionPath:
     """Solve `problem` for each value of one constructor parameter, as in `path(problem, C=[0.1, 1, 10])`.

@@ -113,7 +113,7 @@ def _solving(command: ArgumentParser) -> None:
     group.add_argument(
         "--max-time", type=number, metavar="SECONDS", help="for each solver (default: none; 3 to 30 in compare)"
     )
-    group.add_argument("--max-iterations", type=int, default=10_000, metavar="N", help="(default: 10000)")
+    group.add_argument("--max-iterations", type=int, metavar="N", help="(default: 10000, or an outside solver's own)")
     command.add_argument("--json", action="store_true", help="print only a JSON list, with an object for each solver")
 
 

@@ -8,14 +8,14 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import column_or_1d, validate_data
 
 from mklopt.base.arrays import as_floats, is_pandas
-from mklopt.driver import MAX_ITERATIONS, Driver
+from mklopt.driver import Driver
 from mklopt.formulations.problem import Problem
 from mklopt.result import Result
 
 
 def solved(estimator: Any, problem: Problem, start: Result | None = None) -> Result:
     """Solve with the estimator's `solver`, `tol` and `max_time`."""
-    limits = {"tol": estimator.tol, "max_time": estimator.max_time, "max_iterations": MAX_ITERATIONS}
+    limits = {"tol": estimator.tol, "max_time": estimator.max_time}
     return accepted(Driver(problem, estimator.solver, start=start, **limits).finish(progress=False))
 
 

@@ -26,7 +26,7 @@ DEFAULTS: dict[str, Any] = {
     "correlation": "pearson",
     "tol": 1e-6,
     "max_time": 3600.0,
-    "max_iterations": 10_000,
+    "max_iterations": None,
     "timeout": None,
     "max_memory": None,
     "threads": 1,

@@ -13,11 +13,9 @@ from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas, listed,
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.problem import KernelProblem
-from mklopt.formulations.kernel.targets import LossOptions, as_column, by_id, labelled_rows, make_loss
+from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS, LossOptions, as_column, by_id, labelled_rows, make_loss
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.kernels.bank import KernelBank, as_bank, is_null
-
-DEFAULTS: LossOptions = {"loss": "hinge", "epsilon": 0.1, "nu": 0.5, "class_weight": None, "sample_weight": None}
 
 
 class NamedProblem(KernelProblem):
@@ -28,7 +26,7 @@ class NamedProblem(KernelProblem):
     def _declare(
         self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any
     ) -> None:
-        if unknown := options.keys() - DEFAULTS.keys():
+        if unknown := options.keys() - DEFAULT_OPTIONS.keys():
             raise TypeError(f"{type(self).__name__} has no parameter {listed(unknown)}")
         one_class = options.get("loss") == "one_class"
         if one_class and y is not None:
@@ -43,12 +41,7 @@ class NamedProblem(KernelProblem):
         self.arguments = {"K": bank, "y": y, "C": self.C, **settings, **self._options(options)}
 
     def _options(self, options: Any) -> dict[str, Any]:
-        return {**DEFAULTS, **options}
-
-    def __repr__(self) -> str:
-        changed = {key: value for key, value in self.arguments.items() if isinstance(value, int | float | str)}
-        settings = [f"{key}={value!r}" for key, value in changed.items() if value != DEFAULTS.get(key)]
-        return f"{type(self).__name__}({', '.join([f'{len(self.bank)} kernels on {self.bank.n} samples', *settings])})"
+        return {**DEFAULT_OPTIONS, **options}
 
 
 class SVM(NamedProblem):

@@ -13,7 +13,7 @@ from mklopt.formulations.kernel import conic, explanation, presolve
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
-from mklopt.formulations.kernel.targets import by_id
+from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS, by_id
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 from mklopt.kernels.bank import as_bank
@@ -139,10 +139,10 @@ class KernelProblem(Problem[KernelPoint]):
         return conic.memory(self, form)
 
     def __repr__(self) -> str:
-        settings = [f"{key}={value!r}" for key, value in self.arguments.items() if isinstance(value, int | float | str)]
-        return (
-            f"{type(self).__name__}({', '.join([f'{len(self.kernels)} kernels on {self.bank.n} samples', *settings])})"
-        )
+        size = f"{len(self.kernels)} kernel{'s' * (len(self.kernels) != 1)} on {self.bank.n} samples"
+        simple = {key: value for key, value in self.arguments.items() if isinstance(value, int | float | str)}
+        settings = [f"{key}={value!r}" for key, value in simple.items() if value != DEFAULT_OPTIONS.get(key)]
+        return f"{type(self).__name__}({', '.join([size, *settings])})"
 
     @cached_property
     def _gap_floor(self) -> float:

@@ -21,6 +21,9 @@ class LossOptions(TypedDict, total=False):
     sample_weight: Any
 
 
+DEFAULT_OPTIONS: LossOptions = {"loss": "hinge", "epsilon": 0.1, "nu": 0.5, "class_weight": None, "sample_weight": None}
+
+
 def make_loss(
     y: Any,
     C: float = 1.0,

@@ -9,13 +9,14 @@ from mklopt.solvers.first_order.sparse_pca_smoothing import SparsePCASmoothing
 from mklopt.solvers.interior_point.sparse_pca import SparsePCAInteriorPoint
 
 _ADMM = VariableWorkingSet(SparsePCAADMM())
-_INTERIOR_POINT = VariableWorkingSet(SparsePCAInteriorPoint())
 
-METHODS: tuple[Method, ...] = (_ADMM, VariableWorkingSet(SparsePCASmoothing()), _INTERIOR_POINT)
+METHODS: tuple[Method, ...] = (
+    _ADMM,
+    VariableWorkingSet(SparsePCASmoothing()),
+    VariableWorkingSet(SparsePCAInteriorPoint()),
+)
 
 
 def auto(problem: Problem) -> Method | None:
-    """The interior point on up to 20 variables, and ADMM on more."""
-    if not isinstance(problem, SparsePCA):
-        return None
-    return _INTERIOR_POINT if len(problem) <= 20 else _ADMM
+    """ADMM, which is the fastest even on a few variables."""
+    return _ADMM if isinstance(problem, SparsePCA) else None

@@ -40,6 +40,7 @@ class KernelInteriorPoint(KernelMethod):
 
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
         path = _Path(problem)
+        yield None
         near, least, idle = 0, np.inf, 0.0
         while idle < 12 and np.isfinite(path.mu):
             gap = path.estimate()
