@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import mklopt
+from benchmarks.support.random_problems import random_problem
 from mklopt.formulations import SKM, LpMKL
 from mklopt.formulations.kernel import KernelProblem, NormBall, make_loss
 from mklopt.kernels import Gaussian, KernelBank
@@ -115,6 +116,11 @@ def test_averaged_cuts_certify_before_any_single_svm_does():
     steps = list(mklopt.iterate(problem, "silp", tol=1e-4))
     assert steps[-1].best.relative_gap <= 1e-4
     assert min(problem.certify(**step.candidate.parts).relative_gap for step in steps) > 1e-4
+
+
+@pytest.mark.parametrize("seed", [223, 230])
+def test_simplemkl_survives_cancellation_in_its_updated_kernel(seed):
+    assert mklopt.solve(random_problem(seed), "reduced-gradient", tol=1e-5).status == "optimal"
 
 
 def test_simplemkl_descends():

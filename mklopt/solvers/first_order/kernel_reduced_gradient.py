@@ -49,12 +49,15 @@ def _descend(here: Evaluation, tol: float) -> Generator[None, None, Evaluation]:
         if not 0 < (length := room.min()) < np.inf:
             return here
         weights = np.where(room <= length * (1 + 1e-12), 0.0, here.weights + length * D)
-        if here.K is None:
-            corner = here.moved_to(weights, tol)
-        else:
+        K = None
+        if here.K is not None:
             K_D, summed = K_D + kernels.combine(D - summed), D.copy()
             K = here.K + length * K_D
+        # The updates cancel when a large kernel leaves, and the diagonal shows it.
+        if K is not None and np.allclose(K.diagonal(), kernels.diagonal(weights), rtol=1e-13, atol=0):
             corner = here.function.solve_from(weights, K, here.a, K @ here.a, tol)
+        else:
+            corner, K_D, summed = here.moved_to(weights, tol), np.zeros(()), np.zeros(len(D))
         if not corner.value < here.value:
             return line_search(here, length * D, tol)[0] if here.gradient @ D < 0 else here
         here = corner
