@@ -87,7 +87,7 @@ def smo_mkl():
 
 
 def extremes():
-    cases = [("a8a", 8000, 50, 1), ("w8a", 49_749, 50, 2)]
+    cases = [("a8a", 8000, 50, 1), ("w8a", 49_749, 50, 1), ("w8a", 49_749, 50, 2)]
     cases += [(*shape, p) for shape in (("Yan's shape", 1277, 960), ("sonar", 208, 100_000)) for p in (1, 2)]
     show("Many rows, many kernels, and the simplex", [run(*case) for case in cases])
 

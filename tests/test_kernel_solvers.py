@@ -170,6 +170,16 @@ def test_a_small_budget_changes_only_the_method_of_work(solver):
     assert tight.primal == pytest.approx(mklopt.solve(LpMKL(KernelBank(X, kernels), labels)).primal, rel=1e-4)
 
 
+def test_idle_rows_and_a_sampled_hessian_leave_the_optimum_as_it_is(monkeypatch):
+    data, labels, _ = make_kernel_classification(1000, 3, 2, noise=0.05)
+    kernels = [Gaussian(0.3), Gaussian(1.0, columns=[0]), Gaussian(3.0)]
+    exact = check(SKM(KernelBank(data, kernels), labels, C=10), "newton", 1e-6)
+    monkeypatch.setattr("mklopt.solvers.newton.kernel.HESSIAN_ROWS", 20)
+    rough = check(SKM(KernelBank(data, kernels, memory=1e6), labels, C=10), "newton", 1e-4)
+    assert 20 < np.count_nonzero((rough.point.alpha > 0) & (rough.point.alpha < 10)) < 150
+    assert rough.primal == pytest.approx(exact.primal, rel=1e-4)
+
+
 def test_more_kernels_than_samples_on_the_ball():
     problem = LpMKL(KernelBank(X[:30], [Gaussian(gamma) for gamma in np.geomspace(0.01, 3, 1100)]), y[:30], p=1.5)
     assert check(problem, "interior-point", 1e-7).primal == pytest.approx(check(problem, "auto", 1e-6).primal, rel=2e-6)

@@ -24,7 +24,7 @@ METHODS: tuple[Method, ...] = (
 
 
 def auto(problem: Problem) -> Method | None:
-    """Newton, unless its Hessian would be large: in the support vectors, or in kernels that all keep some weight."""
+    """Newton on and near the simplex. For larger p, where the closed-form step converges fast, only on small problems."""
     if not isinstance(problem, KernelProblem):
         return None
     ball, (m, _, n) = problem.weight_set, problem.kernels.shape
@@ -33,7 +33,7 @@ def auto(problem: Problem) -> Method | None:
     if m == 1 or np.isinf(ball.p):
         return _NEWTON
     if ball.p == 1 or (ball.p < 1.2 and m <= 1000):
-        return _NEWTON if n <= 10_000 else _GRADIENT
+        return _NEWTON
     if n > 1600:
         return _SMO
     if m <= 1000:

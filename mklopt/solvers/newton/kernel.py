@@ -13,6 +13,7 @@ from mklopt.solvers.kernel.method import KernelMethod
 from mklopt.solvers.kernel.weight_steps import first_svm, line_search
 from mklopt.solvers.svm import BoxQP, Evaluation
 
+HESSIAN_ROWS = 3000  # with more free support vectors, factorising them all costs more than the steps it saves
 SMOOTHING = 0.002  # at the first step; see `Evaluation.recentred`
 
 
@@ -22,6 +23,7 @@ class KernelNewton(KernelMethod):
 
     Each step minimises the quadratic model of M over the weight set, and searches along the way there. M is smoothed by
     a proximal term on α, which grows when the model proves poor and fades when it is all that is left of the gap.
+    Past 3,000 free support vectors the Hessian is taken on a sample of them.
     """
 
     name = "newton"
@@ -81,7 +83,7 @@ def _newton_step(here: Evaluation, damping: float, run: Run) -> Array:
     floor = np.minimum(weights, best) / 10 if ball.p > 1 else 0.0
     scale = np.maximum(normal, 1e-8)  # in the variables scale ∘ η the tangent plane is that of a simplex
     box = np.stack([scale * floor, np.full(len(q), np.inf), (bend / level + 1e-10) / scale**2])
-    model = BoxQP(here.hessian(kernels) / np.outer(scale, scale) / level, box)
+    model = BoxQP(here.hessian(kernels, HESSIAN_ROWS) / np.outer(scale, scale) / level, box)
     solved = model.solve(
         scale * weights, (q / level - normal) / 2 / scale, 1e-4 * min(1.0, here.gap.kernels), run.deadline
     )

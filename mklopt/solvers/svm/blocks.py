@@ -69,7 +69,37 @@ class Blocks:
 def solve_in_blocks(
     kernels: KernelStack, weights: Array, loss: Loss, a: Array, f: Array, tol: float, run: Run
 ) -> tuple[Array, Array]:
-    """The solution a and f = K_η a, from those of a feasible start."""
+    """The solution a and f = K_η a, from those of a feasible start.
+
+    Where most rows lie idle beyond the margin, it solves among the others, and updates the idle ones only in between.
+    """
+    a, f = a.copy(), f.copy()
+    while run.time_left > 0:
+        free = np.flatnonzero(loss.is_free(a).any(axis=1))
+        rows, violation = violators(loss, a, f, 2 * len(free) + FIRST_BLOCK)
+        rows = np.union1d(rows, free)
+        if not violation > tol:
+            break
+        if not len(free) or 3 * len(free) > len(a) - FIRST_BLOCK:
+            return _solve_all_rows(kernels, weights, loss, a, f, tol, run)
+        change, idle = np.zeros_like(a), np.setdiff1d(np.arange(len(a)), rows, assume_unique=True)
+        part, goal = (kernels.take(rows=rows), weights, loss.take(rows)), max(tol / 2, violation / 30)
+        solved, f[rows] = _solve_all_rows(*part, a[rows], f[rows], goal, run)
+        change[rows], a[rows] = solved - a[rows], solved
+        f[idle] += kernels.apply(weights, change, idle)
+        if not change.any() or _runs_off(a, kernels.diagonal(weights)):
+            break
+    return a, f
+
+
+def _runs_off(a: Array, diagonal: Array) -> bool:
+    """Whether a is far along a ray."""
+    return bool(np.abs(a).max() * diagonal.max() > 1e11)
+
+
+def _solve_all_rows(
+    kernels: KernelStack, weights: Array, loss: Loss, a: Array, f: Array, tol: float, run: Run
+) -> tuple[Array, Array]:
     a, f, blocks = a.copy(), f.copy(), Blocks(kernels, loss, run)
     diagonal, settled = kernels.diagonal(weights), bool(a.any())
     while run.time_left > 0:
@@ -86,6 +116,6 @@ def solve_in_blocks(
         if not change.any():
             break
         f += kernels.apply(weights, change)
-        if np.abs(a).max() * diagonal.max() > 1e11:  # running off along a ray
+        if _runs_off(a, diagonal):
             break
     return a, f

@@ -82,20 +82,23 @@ class Evaluation:
         """∂M/∂η_m = -½ a'K_m a"""
         return -self.q / 2
 
-    def hessian(self, kernels: Indices | None = None) -> Array:
+    def hessian(self, kernels: Indices | None = None, most_rows: int | None = None) -> Array:
         """∂²M/∂η_m∂η_l = (K_m a)' P (K_l a) on the free support vectors, for some kernels or all.
 
-        P is the inverse of K_η + diag r there, restricted to changes of a that keep its sum.
+        P is the inverse of K_η + diag r there, restricted to changes of a that keep its sum. Past `most_rows`
+        free support vectors, an even sample of them gives an approximation.
         """
         stack, loss = self.function.problem.kernels, self.function.loss
         free = loss.is_free(self.a)
         rows = np.flatnonzero(free.any(axis=1))
+        share = min(1.0, (most_rows or len(rows)) / len(rows)) if len(rows) else 1.0
+        rows = rows[np.linspace(0, len(rows) - 1, round(share * len(rows))).round().astype(np.intp)]
         products = (stack if kernels is None else stack.take(kernels)).products(self.a, rows)  # (m, rows, outputs)
         hessian = np.zeros((len(products), len(products)))
-        for k in np.flatnonzero(free.any(axis=0)):
+        for k in np.flatnonzero(free[rows].any(axis=0)):
             own = rows[free[rows, k]]
             if reason := too_large(16 * len(own) ** 2):
-                raise MemoryError(f"the Hessian on {len(own)} free support vectors is too large: {reason}. Use smo")
+                raise MemoryError(f"the Hessian on {len(own)} free support vectors is too large: {reason}")
             block = stack.combine(self.weights, own, own) if self.K is None else self.K.take(own, 0).take(own, 1)
             factor = ridged_cholesky(block, loss.ridge[own, k], offset=block.diagonal().mean())
             ones = forward_solve(factor, np.ones(len(own)))
@@ -104,7 +107,7 @@ class Evaluation:
             hessian += whitened.T @ whitened
             if self.function.run:
                 self.function.run.count("factorisations")
-        return hessian
+        return hessian / share
 
     @cached_property
     def gap(self) -> Gap:
