@@ -106,7 +106,7 @@ def test_progress_is_shown_only_when_asked_for_or_on_a_terminal(monkeypatch, cap
 
 def test_threads_give_the_same_answer_and_are_left_as_found():
     rng = np.random.default_rng(0)
-    X = rng.standard_normal((700, 3))
+    X = rng.standard_normal((1100, 3))
     problem = SKM(KernelBank(X, [Gaussian(gamma) for gamma in np.geomspace(0.1, 9, 20)]), X.prod(axis=1) > 0)
     with threadpool_limits(2, "blas"):
         threaded = mklopt.solve(problem)

@@ -13,7 +13,7 @@ from mklopt.base.threads import parallel_map
 T = TypeVar("T")
 R = TypeVar("R")
 
-THREADED = 3e6  # kernel values in one pass, from which threads gain
+THREADED = 2e7  # kernel values in one pass, from which threads gain
 
 
 class Source(ABC):

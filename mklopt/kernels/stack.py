@@ -41,7 +41,7 @@ class KernelStack:
         """The block [rows, cols] of K_η = Σ η_m K_m; by default all of it."""
         rows, cols = _picked(self._rows, rows), _picked(self._cols, cols)
         out = np.empty((len(rows), len(cols))) if out is None else out
-        share_out(lambda some: out[some].fill(0.0), spans(len(rows), 256), out.size)
+        share_out(lambda some: out[some].fill(0.0), spans(len(rows), 256), 4 * out.size)
         for source, members, active in self._weighted(weights) if out.size else ():
             source.add_combination(members, active, rows, cols, out)
         return out
