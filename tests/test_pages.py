@@ -38,6 +38,8 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "example", module := ModuleType("example"))
     text = page.read_text("utf-8")
     for block in CODE.finditer(text):
+        if "LMKLNetClassifier(" in block[1]:
+            pytest.importorskip("torch")
         blank_lines = "\n" * text.count("\n", 0, block.start(1))  # so that a traceback points into the page
         exec(compile(blank_lines + block[1], str(page), "exec"), vars(module))
     pyplot.close("all")
