@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from mklopt import formulations, kernels
-from mklopt.base.arrays import Array, is_sparse, listed
+from mklopt.base.arrays import Array, dense, is_sparse, listed
 from mklopt.files import Data
 from mklopt.formulations.covariance.inputs import correlations
 from mklopt.formulations.kernel.targets import LossOptions
@@ -44,7 +44,7 @@ class Scaling:
         X = data.features(self.columns, self.width)
         if is_sparse(X) and np.ndim(self.mean) == 0:
             return X
-        X = ((X.toarray() if is_sparse(X) else X) - self.mean) / self.scale
+        X = (dense(X) - self.mean) / self.scale
         return X if self.columns is None else pd.DataFrame(X, columns=self.columns)
 
 

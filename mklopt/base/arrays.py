@@ -28,6 +28,11 @@ def is_sparse(value: Any) -> bool:
     return sparse is not None and sparse.issparse(value)
 
 
+def dense(value: Any) -> Any:
+    """A sparse matrix as an array; anything else as it is."""
+    return value.toarray() if is_sparse(value) else value
+
+
 def listed(items: Iterable[Any], most: int = 8) -> str:
     """The first few items, for a message."""
     shown = [repr(item.item() if isinstance(item, np.generic) else item) for item in items]
@@ -36,8 +41,7 @@ def listed(items: Iterable[Any], most: int = 8) -> str:
 
 def as_floats(value: Any, name: str, ndim: int | None = None, *, allow_infinite: bool = False) -> Array:
     """A C-ordered float64 copy of `value`, which has `ndim` axes and no NaN."""
-    if is_sparse(value):
-        value = value.toarray()
+    value = dense(value)
     try:
         raw = value.to_numpy(na_value=np.nan) if is_pandas(value) else np.asarray(value)
         if np.iscomplexobj(raw):

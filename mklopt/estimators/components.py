@@ -8,11 +8,11 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted
 
-from mklopt.base.arrays import Array
+from mklopt.base.arrays import Array, dense
 from mklopt.deflation import sparse_components
 from mklopt.driver import NotOptimalWarning
 from mklopt.estimators.fitting import accepted, as_features
-from mklopt.estimators.scaling import ColumnScaling, dense, is_chosen
+from mklopt.estimators.scaling import ColumnScaling, is_chosen
 from mklopt.formulations.covariance.inputs import refuse_if_too_many
 from mklopt.formulations.sparse_pca import SparsePCA
 

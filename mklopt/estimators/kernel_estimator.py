@@ -76,10 +76,12 @@ class KernelEstimator(BaseEstimator):
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         if self._precomputed:
             return FromMatrices(self, X)
-        chosen = getattr(self, "formulation", None)  # the localized classifier has no such choice
-        pose = _named(chosen) if isinstance(chosen, str) else chosen
-        default = "gaussian" if pose is SVM else self._default_kernels
-        return FromFeatures(self, X, default if self.kernels is None else self.kernels, self._keeps_tails)
+        kernels = self._kernels_by_default() if self.kernels is None else self.kernels
+        return FromFeatures(self, X, kernels, self._keeps_tails)
+
+    def _kernels_by_default(self) -> Any:
+        pose = _named(self.formulation) if isinstance(self.formulation, str) else self.formulation
+        return "gaussian" if pose is SVM else self._default_kernels
 
     def _learn(self, inputs: FromFeatures | FromMatrices, y: Any, C: float, **options: Any) -> Self:
         if y is not None and len(y) != inputs.bank.n:

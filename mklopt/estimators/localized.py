@@ -27,8 +27,6 @@ class LocalizedMKLClassifier(ShowsGates, MKLClassifier):
     See `MKLClassifier` for the other arguments. X must hold features, and `weights_` is each kernel's mean gate.
     """
 
-    _default_kernels = (*LADDER[:3], "linear")
-
     def __init__(
         self,
         kernels: Any = None,
@@ -65,6 +63,9 @@ class LocalizedMKLClassifier(ShowsGates, MKLClassifier):
         check_is_fitted(self)
         gates = self.result_.gates(self._features(self._inputs, X))
         return gates.set_axis(X.index) if is_pandas(X) else gates
+
+    def _kernels_by_default(self) -> Any:
+        return (*LADDER[:3], "linear")
 
     def _problem(self, bank: KernelBank, y: Any, C: float, options: dict[str, Any]) -> Any:
         return LocalizedMKL(

@@ -9,6 +9,7 @@ from mklopt.base.arrays import Array, as_floats, as_positive
 from mklopt.estimators.fitting import as_labels, as_targets
 from mklopt.estimators.kernel_estimator import KernelEstimator
 from mklopt.estimators.views import LADDER
+from mklopt.formulations.kernel.targets import labels_from
 from mklopt.kernels.bank import MEMORY
 
 
@@ -61,7 +62,7 @@ class MKLClassifier(ClassifierMixin, KernelEstimator):
 
     def predict(self, X: Any) -> Any:
         f = self._decide(X)
-        return self.classes_[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+        return labels_from(self.classes_, f)
 
 
 class MKLRegressor(RegressorMixin, KernelEstimator):

@@ -9,9 +9,9 @@ import pandas as pd
 from sklearn.covariance import EmpiricalCovariance
 from sklearn.model_selection import check_cv
 
-from mklopt.base.arrays import Array, as_floats, as_positive
+from mklopt.base.arrays import Array, as_floats, as_positive, dense
 from mklopt.estimators.fitting import as_features, solved
-from mklopt.estimators.scaling import dense, is_chosen
+from mklopt.estimators.scaling import is_chosen
 from mklopt.formulations.covariance import SparseInverseCovariance
 from mklopt.formulations.covariance.inputs import named, refuse_if_too_many
 from mklopt.result import Result

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from mklopt.base.arrays import Array, Indices
+from mklopt.base.arrays import Array, Indices, dense
 
 MOSTLY_ZERO = 0.25  # the share of non-zeros below which a table is one of indicators, counts or word weights
 LESS_SKEWED = 0.5  # how much skewness a logarithm must remove to be taken
@@ -71,10 +71,6 @@ class ColumnScaling:
 def _skewness(X: Array) -> Array:
     Z = ColumnScaling.standard(X)(X)
     return (Z * Z * Z).mean(axis=0)
-
-
-def dense(X: Any) -> Any:
-    return X.toarray() if sparse.issparse(X) else X
 
 
 def is_chosen(setting: Any, automatic: bool) -> bool:

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from mklopt.base.arrays import Array, Indices, is_sparse, listed, positions
+from mklopt.base.arrays import Array, Indices, dense, is_sparse, listed, positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ class Data:
 
     def frame(self) -> pd.DataFrame:
         """X as a dense table."""
-        return pd.DataFrame(self.X.toarray() if is_sparse(self.X) else self.X, columns=self.columns)
+        return pd.DataFrame(dense(self.X), columns=self.columns)
 
     def summary(self) -> str:
         """What was read, so that a misreading shows."""

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, is_sparse
+from mklopt.base.arrays import Array, Indices, dense, is_sparse
 from mklopt.kernels.functions import Kernel
 from mklopt.kernels.source import Source, spans
 from mklopt.kernels.table import Table
@@ -28,7 +28,7 @@ class Factored(Source):
         return other
 
     def diagonals(self, members: Indices) -> tuple[Array, Indices]:
-        return _dense(self.uses[members] @ (self.right * self.right).T), np.arange(len(members))
+        return dense(self.uses[members] @ (self.right * self.right).T), np.arange(len(members))
 
     def add_combination(self, members: Indices, weights: Array, rows: Indices, cols: Indices, out: Array) -> None:
         scales = self._column_weights(members, weights)
@@ -36,14 +36,14 @@ class Factored(Source):
         left, right = self.left[rows][:, used], (self.right[cols][:, used] * scales[used]).T
         left = left.tocsr() if is_sparse(left) else left
         for some in spans(len(rows), 2**20 // len(cols)):
-            out[some] += _dense(left[some] @ right)
+            out[some] += dense(left[some] @ right)
 
     def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
         return self.left[rows] @ (self._column_weights(members, weights)[:, None] * (self.right[cols].T @ coef))
 
     def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
         uses, left = self.uses[members], self.left[rows].T
-        return np.stack([_dense((uses * normal) @ left) for normal in (self.right[cols].T @ coef).T], axis=-1)
+        return np.stack([dense((uses * normal) @ left) for normal in (self.right[cols].T @ coef).T], axis=-1)
 
     def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
         return (self.uses @ np.square(self.right[cols].T @ coef).sum(axis=1))[members]
@@ -53,7 +53,3 @@ class Factored(Source):
 
     def _column_weights(self, members: Indices, weights: Array) -> Array:
         return self.uses.T @ np.bincount(members, weights, self.uses.shape[0])
-
-
-def _dense(matrix: Any) -> Array:
-    return matrix.toarray() if is_sparse(matrix) else matrix

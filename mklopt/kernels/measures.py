@@ -24,9 +24,6 @@ class Features:
         self.sparse = is_sparse(values)
         self.values: Any = values if self.sparse else np.require(values, float, ["C", "W"])
 
-    def dense(self, rows: Indices) -> Array:
-        return self.values[rows].toarray() if self.sparse else self.values[rows]
-
     @cached_property
     def norms(self) -> Array:
         """The squared length of each row."""

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from mklopt.base.arrays import is_sparse
+from mklopt.base.arrays import dense
 from mklopt.entry import Entry, entries_of
 from mklopt.plots.style import (
     INK,
@@ -79,7 +79,7 @@ def boundary(source: Any, ax: Axes | None = None) -> Axes:
     table = getattr(getattr(result.problem, "bank", None), "table", None)
     if table is None or table.values.shape[1] != 2 or getattr(result, "classes", None) is None:
         raise ValueError("the boundary can be drawn only for a classifier on a KernelBank whose X has two columns")
-    X = (table.values.toarray() if is_sparse(table.values) else table.values)[result.labelled]
+    X = dense(table.values)[result.labelled]
     ax = prepared(ax, *(plain(name) for name in table.names or ("x₁", "x₂")))
     ax.grid(False)
     signs, handles = result.loss.signs, _regions(ax, result, X)

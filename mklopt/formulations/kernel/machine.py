@@ -10,6 +10,7 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.point import KernelPoint
+from mklopt.formulations.kernel.targets import labels_from
 from mklopt.kernels.bank import KernelBank
 
 if TYPE_CHECKING:
@@ -58,5 +59,5 @@ class KernelMachine:
         """Labels as they were given; values for regression; +1 for inliers and -1 for outliers for one class."""
         f = self.decision_function(new, diagonals)
         if self.classes is not None:
-            return self.classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+            return labels_from(self.classes, f)
         return np.where(f >= 0, 1, -1) if self.loss.name == "one_class" else f

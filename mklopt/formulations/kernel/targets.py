@@ -74,6 +74,11 @@ def make_loss(
     )
 
 
+def labels_from(classes: Any, f: Array) -> Any:
+    """The labels that a model's values stand for: by their sign for two classes, and by the largest column for more."""
+    return classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+
+
 def as_column(values: Any, name: str) -> Any:
     """A one-dimensional copy of labels or numbers, which may come as a single column."""
     column = np.array(values.to_numpy() if is_pandas(values) else values)

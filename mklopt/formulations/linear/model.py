@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from mklopt.base.arrays import Array
+from mklopt.formulations.kernel.targets import labels_from
 from mklopt.formulations.problem import Point
 from mklopt.kernels.table import Table
 
@@ -58,4 +59,4 @@ class LinearModel:
     def predict(self, new: Any = None) -> Any:
         """Labels as they were given."""
         f = self.decision_function(new)
-        return self.classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
+        return labels_from(self.classes, f)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, is_sparse
+from mklopt.base.arrays import Array, Indices, dense
 from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.formulations.lasso import Lasso, LassoPoint
 from mklopt.solvers.contract import Candidate, Method, Run, Steps
@@ -66,7 +66,7 @@ class LassoCoordinateDescent(Method):
 
 def _gram(columns: Any) -> Array:
     gram = columns.T @ columns
-    return np.ascontiguousarray(gram.toarray() if is_sparse(gram) else gram)
+    return np.ascontiguousarray(dense(gram))
 
 
 def _polished(problem: Lasso, x: Array, r: Array) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Generator
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, is_sparse
+from mklopt.base.arrays import Array, Indices, dense, is_sparse
 from mklopt.base.jit import compiled
 from mklopt.solvers.linear import Fit
 
@@ -41,7 +41,7 @@ class LossHessian:
         for block, costs, mean in zip(blocks, self.costs.T, (self.sums / self.mass).T, strict=True):
             rows = np.flatnonzero(costs)
             for some in np.array_split(rows, 1 + len(rows) * len(block) // BLOCK):
-                centred = (self.X[some].toarray() if is_sparse(self.X) else self.X[some]) - mean
+                centred = dense(self.X[some]) - mean
                 centred *= np.sqrt(costs[some, None])
                 block += centred.T @ centred
                 yield None
