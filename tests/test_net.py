@@ -121,7 +121,7 @@ def test_saving_and_loading(tmp_path):
 
 
 def test_a_saved_network_of_format_1_gives_its_old_answers():
-    model = LMKLNetClassifier.load(Path(__file__).with_name("net_version_1.npz"))
+    model = LMKLNetClassifier.load(Path(__file__).parent / "stored/version_1/network-of-0.1.0.npz")
     np.testing.assert_allclose(
         model.decision_function([[0.0, 0.0], [1.0, -1.5], [-0.5, 2.0]]),
         [0.277718257, 0.284347812, 0.320029183],

@@ -108,7 +108,7 @@ def test_other_files_are_refused(tmp_path):
 
 def test_format_version_1_still_loads():
     """The SVM on the points -1 and +1 of a line is f(x) = x."""
-    result = mklopt.load(Path(__file__).with_name("result_version_1.npz"))
+    result = mklopt.load(Path(__file__).parent / "stored/version_1/result-of-0.1.0.npz")
     assert (result.status, result.primal) == ("optimal", pytest.approx(0.5))
     assert result.decision_function([[-3], [0.5]]) == pytest.approx([-3, 0.5], abs=1e-5)
     assert result.predict([[-3], [0.5]]).tolist() == ["left", "right"]
