@@ -9,6 +9,7 @@ from benchmarks.harness import show
 from benchmarks.support.random_problems import random_problem
 from mklopt.base.jit import clock
 from mklopt.solvers import SolverUnavailable, registry
+from tests.judge import hostile
 
 LIMIT = 0.05  # seconds for each solver but auto: enough for most, and a run cut short must be honest too
 OUTSIDE_EVERY = 7  # the outside solvers take far longer, so they get a share of the problems
@@ -69,4 +70,20 @@ def fuzz():
     )
 
 
-PARTS = {"fuzz": fuzz}
+def judged():
+    """Hostile data, with both bounds recomputed by the tests' judge."""
+    first, last = map(int, os.environ.get("SEEDS", "0:5000").split(":"))
+    counts = defaultdict(Counter)
+    for seed in range(first, last):
+        tag, status, fault = hostile.verdict(seed, max_time=1)
+        status = "no solution" if status in ("infeasible", "unbounded") else status
+        status = status if status in ("optimal", "no solution", "refused") else "short of optimal"
+        counts[list(hostile.MAKERS)[seed % len(hostile.MAKERS)]].update([status, *(["false claim"] if fault else [])])
+        if fault:
+            print(f"seed {seed}, {tag}: {fault}", flush=True)
+    columns = ["optimal", "no solution", "short of optimal", "refused", "false claim"]
+    rows = [{"formulation": name} | {key: row[key] for key in columns} for name, row in counts.items()]
+    show(f"Hostile seeds {first} to {last - 1}", rows)
+
+
+PARTS = {"fuzz": fuzz, "judged": judged}

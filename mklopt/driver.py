@@ -2,17 +2,18 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from math import inf
 from typing import Any
 
 import numpy as np
 
+from mklopt.base import deadline
 from mklopt.base.arrays import as_positive
 from mklopt.base.jit import clock
 from mklopt.base.threads import serial_blas
-from mklopt.formulations.problem import Bounds, Point, Problem
+from mklopt.formulations.problem import Bounds, Point, Problem, Reduction
 from mklopt.progress import Progress
 from mklopt.result import Result, trace_row
 from mklopt.solvers import registry
@@ -22,6 +23,9 @@ from mklopt.solvers.scoring import Scorekeeper
 from mklopt.status import Status, verdict
 
 MAX_ITERATIONS = 10_000
+# A step may run past `max_time` by this share of it, or by these seconds, so that its work isn't lost.
+GRACE, LEAST_GRACE = 0.08, 0.4
+OVERRUN = 2.0  # and a certificate by this many times as much
 NUMERICAL_ERRORS = (ArithmeticError, np.linalg.LinAlgError, MemoryError)
 
 
@@ -109,9 +113,13 @@ class Driver:
         self.run = Run(as_positive(tol, "tol", allow_zero=True), warm=start is not None, watched=watch)
         self.run.max_iterations = _limit(max_iterations, "max_iterations")
         began = clock()
-        with serial_blas():
+        self._grace = max(LEAST_GRACE, GRACE * self.max_time)
+        self.reduction: Reduction | None = None  # if the presolve alone would take too long
+        with serial_blas(), suppress(deadline.OutOfTime), deadline.until(began + self.max_time + self._grace):
             self.reduction = problem.reduce()
-        registry.refuse_if_too_large(self.solver, problem, self.reduction.problems)
+            registry.refuse_if_too_large(self.solver, problem, self.reduction.problems)
+        if self.max_time < inf:
+            self.run.set_aside(deadline.seconds_for(problem.certificate_flops))
         self.iteration, self.time = 0, clock() - began
         self.scores = Scorekeeper(problem, self.run)
         self.records: list[dict[str, float]] = []
@@ -131,13 +139,15 @@ class Driver:
 
     def finish(self, progress: bool | None = None, failures: tuple[type[Exception], ...] = NUMERICAL_ERRORS) -> Result:
         """Run to the end. An exception among `failures` ends the run as "failed", with its best point."""
+        if self.reduction is None:
+            reason = (
+                f"The presolve alone would pass the limit of {self.max_time:g} s, so there is no point and no bound."
+            )
+            return Result.of_no_run(self.problem, self.solver, "time_limit", reason, self.run.tol)
         bar = Progress(registry.name_of(self.solver), self.run.tol, progress)
         with serial_blas(), closing(bar), closing(self._advance()) as steps:
             try:
-                for _ in steps:
-                    bar.update(self.iteration, self.run.gap)
-                status, reason = self._short_of_optimal()
-                self._score_last()
+                status, reason = self._run_out(steps, bar)
             except KeyboardInterrupt:
                 status, reason = "interrupted", "Interrupted"
                 if self.scores.best is None:
@@ -149,9 +159,26 @@ class Driver:
             self._record(Candidate(), self.scores.best)
         return self._result(status, reason)
 
+    def _run_out(self, steps: Iterator[Step | None], bar: Progress) -> tuple[Status, str]:
+        """Take the steps and certify the last, unless that would end too long after `max_time`."""
+        fallback = deadline.seconds_for(self.problem.certificate_flops)
+        try:
+            with deadline.until(clock() + self.max_time - self.time + OVERRUN * self._grace - fallback / 2):
+                for _ in steps:
+                    bar.update(self.iteration, self.run.gap)
+                ending = self._short_of_optimal()
+                self._score_last()
+                return ending
+        except deadline.OutOfTime:
+            self.run.deadline, self._unscored = -inf, None
+            self.run.notes.append("There was no time to certify the solver's last point.")
+            self._score_last()
+            return self._short_of_optimal()
+
     def _advance(self, every_step: bool = False) -> Any:
         """Pull from the solver until the run is over; yield a `Step` for each certificate, and None in between."""
         self.run.deadline = clock() + self.max_time - self.time
+        assert self.reduction is not None
         start = None if self.start is None or self.run.watched else self.problem.resume(self.start)
         if start is None and self.start is not None:
             step = self._scored(Candidate(**self.start.parts()))
@@ -161,9 +188,12 @@ class Driver:
             while not self._is_over():
                 began = clock()
                 try:
-                    with np.errstate(all="ignore"):
+                    with np.errstate(all="ignore"), deadline.until(began + self.run.time_left + self._grace):
                         candidate = next(candidates)
                 except StopIteration:
+                    return
+                except deadline.OutOfTime:
+                    self.run.deadline = -inf
                     return
                 finally:
                     self.time += clock() - began
@@ -224,10 +254,11 @@ class Driver:
         assert best is not None
         status, message = verdict(self.problem, best, self.run.tol, status, reason)
         notes = tuple(dict.fromkeys([*self.problem.notes, *self.run.notes]))
+        ran = [self.solver, *self.run.successors]
         return Result(
             problem=self.problem,
-            solver=registry.name_of(self.solver),
-            method=registry.title_of(self.solver),
+            solver=" + ".join(dict.fromkeys(map(registry.name_of, ran))),
+            method=", then ".join(dict.fromkeys(map(registry.title_of, ran))),
             status=status,
             message=" ".join([message, *notes]),
             primal=best.primal,

@@ -17,6 +17,7 @@ Status: TypeAlias = Literal[
 ]
 
 NEGATIVE_GAP = 1e-9  # a relative gap below minus this is no longer rounding
+MOSTLY_ROUNDING = 0.03  # if the allowances for rounding are this share of a gap, a solver can hardly close it
 
 
 def verdict(problem: Problem, best: Bounds, tol: float, status: Status, reason: str) -> tuple[Status, str]:
@@ -30,4 +31,7 @@ def verdict(problem: Problem, best: Bounds, tol: float, status: Status, reason: 
     gap = f"certified relative gap is {best.relative_gap:.2g}"
     if best.relative_gap <= tol and status != "interrupted":
         return "optimal", f"The {gap}, within the tolerance {tol:g}."
-    return status, f"{reason}. The {gap}, and the tolerance {tol:g}."
+    message = f"{reason}. The {gap}, and the tolerance {tol:g}."
+    if best.rounding >= MOSTLY_ROUNDING * best.gap > 0:
+        message += f" The rounding of float64 hides a closer answer. {problem.rounding_remedy}"
+    return status, message

@@ -37,8 +37,9 @@ def assert_proven(problem, answer):
         assert np.array_equal(matrix, matrix.T)
         np.linalg.cholesky(matrix)
     assert (np.abs(W - S) <= widths).all()
-    assert answer.primal == pytest.approx(objective(S, widths, precision), abs=1e-7 * len(S))
-    assert answer.dual == pytest.approx(np.linalg.slogdet(W)[1] + len(S), abs=1e-7 * len(S))
+    allowance = 1e-7 * len(S) + 1e-15 * precision.diagonal() @ W.diagonal()  # for rounding, by the condition number
+    assert answer.primal == pytest.approx(objective(S, widths, precision), abs=allowance)
+    assert answer.dual == pytest.approx(np.linalg.slogdet(W)[1] + len(S), abs=allowance)
     assert answer.relative_gap == pytest.approx(answer.gap / len(S))
 
 

@@ -59,7 +59,7 @@ def test_every_ending_keeps_the_best_certified_point(ending, limits, status):
 
 def test_a_negative_gap_is_a_failure():
     class Overconfident(SKM):
-        def bounds(self, primal, dual, point, ray=None):
+        def bounds(self, primal, dual, point, ray=None, rounding=0.0):
             return super().bounds(primal - 1, dual, point, ray)
 
     result = mklopt.solve(Overconfident(K, y))

@@ -43,11 +43,11 @@ DEGENERATE = {
 }
 
 
-def check(problem, solver, tol):
+def check(problem, solver, tol, allowance=1e-7):
     result = mklopt.solve(problem, solver, tol=tol)
     primal, dual = recomputed(problem, result.point)
     assert result.status == "optimal"
-    assert (primal, dual) == pytest.approx((result.primal, result.dual), rel=1e-7)
+    assert (primal, dual) == pytest.approx((result.primal, result.dual), rel=allowance)
     return result
 
 
@@ -60,7 +60,7 @@ def test_every_loss_and_weight_set(name, solver):
 @pytest.mark.parametrize("solver", FAMILIES)
 @pytest.mark.parametrize("name", DEGENERATE)
 def test_degenerate_input_is_solved(name, solver):
-    result = check(DEGENERATE[name](), solver, 1e-4 if solver == "first-order" else 1e-6)
+    result = check(DEGENERATE[name](), solver, 1e-4 if solver == "first-order" else 1e-6, allowance=1e-6)
     assert name != "a zero kernel" or result.point.weights[-1] == 0
 
 

@@ -221,9 +221,13 @@ def test_normalisation_is_learnt_on_the_training_rows(normalize):
 
 
 @pytest.mark.parametrize("normalize", ["trace", "diagonal", "variance"])
-def test_normalisation_leaves_a_zero_kernel_unscaled(normalize):
-    X = np.column_stack([np.full(9, 1e-17), np.arange(9.0)])
-    assert np.abs(KernelBank(X, per_feature(Linear(), 2), normalize)[0]).max() < 1e-30
+def test_normalisation_leaves_a_zero_kernel_unscaled_and_scales_a_tiny_one(normalize):
+    x = np.arange(1.0, 10.0)
+    zero, tiny, plain = KernelBank(
+        np.column_stack([0 * x, 1e-17 * x, x]), per_feature(Linear(), 3), normalize
+    ).matrices()
+    assert not zero.any()
+    close(tiny, plain)
 
 
 def test_tables_are_aligned_by_id():

@@ -142,7 +142,7 @@ def test_tables_are_aligned_and_paths_warm():
     [
         (lambda: Lasso(A, b[1:]), "length 50"),
         (lambda: Lasso(A, b, -1), "penalty must be a finite non-negative"),
-        (lambda: Lasso(csr_array((10**6, 10**6)), np.ones(10**6), 0), "dense SVD.*small penalty"),
+        (lambda: Lasso(csr_array((10**6, 10**6)), np.ones(10**6), 0), "dense QR.*small penalty"),
         (lambda: Lasso(A * np.nan, b), "NaN in row 0"),
         (lambda: Lasso.from_gram([[1, 2], [2, 1]], [1, 1]), "not positive semidefinite"),
         (lambda: Lasso.from_gram(np.ones((2, 2)), [1, -1]), "outside the range"),

@@ -2,12 +2,14 @@
 
 import sys
 from collections.abc import Iterable, Sequence
-from math import inf
+from math import inf, prod
 from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+from mklopt.base.memory import refuse_if_too_large
 
 Array: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
@@ -30,7 +32,10 @@ def is_sparse(value: Any) -> bool:
 
 def dense(value: Any) -> Any:
     """A sparse matrix as an array; anything else as it is."""
-    return value.toarray() if is_sparse(value) else value
+    if not is_sparse(value):
+        return value
+    refuse_if_too_large(8.0 * prod(value.shape), f"a dense copy of the sparse matrix of shape {value.shape}")
+    return value.toarray()
 
 
 def compressed(matrix: Array) -> Any:

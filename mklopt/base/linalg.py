@@ -3,12 +3,14 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from mklopt.base import deadline
 from mklopt.base.arrays import EPS, Array
 from mklopt.base.threads import threaded_blas
 
 
 def cholesky(matrix: Array, *, overwrite: bool = False) -> Array | None:
     """The lower factor L of `matrix` = LL', in Fortran order, or None if the matrix is not positive definite."""
+    deadline.check(0.5 * len(matrix) ** 3)
     with threaded_blas(len(matrix)):
         factor, info = lapack.dpotrf(matrix.T, lower=True, overwrite_a=overwrite)
     return factor if info == 0 and np.isfinite(factor.diagonal().sum()) else None
@@ -16,6 +18,7 @@ def cholesky(matrix: Array, *, overwrite: bool = False) -> Array | None:
 
 def ridged_cholesky(matrix: Array, diagonal: Array | float = 0.0, offset: float = 0.0) -> Array:
     """The factor of a semidefinite `matrix` + diag(`diagonal`) + `offset`, with the least ridge that rounding needs."""
+    deadline.check(0.5 * len(matrix) ** 3)  # before the copy, which takes long too
     entries = matrix.diagonal() + diagonal + offset
     entries = np.where(entries > 0, entries, EPS * entries.max(initial=0) or 1.0)
     for ridge in (1e-15, 1e-13, 1e-11, 1e-8, 1e-4):
@@ -33,6 +36,7 @@ def cholesky_solve(factor: Array, right: Array) -> Array:
 
 def forward_solve(factor: Array, right: Array, *, transposed: bool = False) -> Array:
     """L⁻¹ right, or L'⁻¹ right."""
+    deadline.check(len(factor) * right.size)
     return lapack.dtrtrs(factor, right, lower=True, trans=transposed)[0]
 
 

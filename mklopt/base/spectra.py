@@ -3,14 +3,18 @@
 import numpy as np
 from scipy.linalg import lapack
 
+from mklopt.base import deadline
 from mklopt.base.arrays import EPS, Array, compressed
 from mklopt.base.linalg import cholesky
 
 LANCZOS_FROM = 300  # the order from which Lanczos beats LAPACK
+# The time of all eigenpairs and of a few, as flops of a matrix product over n³.
+ALL_PAIRS, FEW_PAIRS = 12.0, 7.0
 
 
 def eigenpairs(matrix: Array) -> tuple[Array, Array]:
     """All eigenvalues, ascending, and their vectors as columns."""
+    deadline.check(ALL_PAIRS * len(matrix) ** 3)
     values, vectors, info = lapack.dsyevd(matrix.T)
     if info:
         raise np.linalg.LinAlgError("an eigendecomposition did not converge")
@@ -30,6 +34,7 @@ def positive_part(values: Array, vectors: Array) -> Array:
 def lowest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
     """The `count` least eigenvalues, ascending, and their vectors as columns."""
     count = min(count, len(matrix))
+    deadline.check(FEW_PAIRS * len(matrix) ** 3)
     values, vectors, found, _, info = lapack.dsyevr(matrix.T, range="I", iu=count)
     if info or found < count or not np.isfinite(vectors).all():  # a tight cluster can defeat the partial method
         values, vectors = eigenpairs(matrix)
@@ -37,6 +42,7 @@ def lowest_eigenpairs(matrix: Array, count: int) -> tuple[Array, Array]:
 
 
 def least_eigenvalue(matrix: Array) -> float:
+    deadline.check(FEW_PAIRS * len(matrix) ** 3)
     values, _, found, _, info = lapack.dsyevr(matrix.T, compute_v=False, range="I", iu=1)
     return float(values[0] if found and not info else eigenpairs(matrix)[0][0])
 

@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -76,6 +77,7 @@ def parallel_map(function: Callable[[T], R], items: Sequence[T]) -> list[R]:
     pool = ThreadPoolExecutor(workers, initializer=setattr, initargs=(_local, "is_worker", True))
     with serial_blas():
         try:
-            return list(pool.map(function, items))
+            context = copy_context()  # which holds the deadline
+            return list(pool.map(lambda item: context.copy().run(function, item), items))
         finally:
             pool.shutdown(cancel_futures=True)

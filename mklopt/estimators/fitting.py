@@ -23,7 +23,7 @@ def accepted(result: Result) -> Result:
     """The result if its point is a model, with a warning if it is a rough one."""
     if result.status == "interrupted":
         raise KeyboardInterrupt  # or a grid search would go on to its next fit
-    if result.ray is not None:
+    if result.ray is not None or result.point is None:
         raise ValueError(result.message)
     if result.status == "failed":
         raise RuntimeError(f"{result.solver} failed: {result.message}")

@@ -50,6 +50,7 @@ class Bounds(Generic[P]):
     """The optimum lies between `primal` and `dual`, the objectives of the two feasible halves of `point`.
 
     A half that could not be made feasible has an infinite bound. A non-convex problem has NaN for `dual` and the gaps.
+    Each bound allows for its own rounding, and `rounding` is the part of the gap that those allowances make.
     """
 
     primal: float
@@ -58,6 +59,7 @@ class Bounds(Generic[P]):
     relative_gap: float
     point: P
     ray: Ray | None = None
+    rounding: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -83,6 +85,7 @@ class Problem(ABC, Generic[P]):
 
     maximises: ClassVar[bool] = False
     convex: ClassVar[bool] = True
+    rounding_remedy: ClassVar[str] = "Bring the data to one scale, or raise tol."  # if rounding keeps the gap open
 
     arguments: Mapping[str, Any]  # the checked constructor arguments: they rebuild the problem
     notes: tuple[str, ...] = ()  # what a result should mention, such as a repaired input
@@ -106,14 +109,23 @@ class Problem(ABC, Generic[P]):
         """Whether a certificate costs so little that `solve` may as well score every step."""
         return False
 
+    @property
+    def certificate_flops(self) -> float:
+        """About what a certificate costs, if that is known beforehand. A run ends early enough for its last one."""
+        return 0.0
+
     def gap_unit(self, primal: float) -> float:
         """What the gap is divided by to give the relative gap."""
         return abs(primal)
 
-    def bounds(self, primal: float, dual: float, point: P, ray: Ray | None = None) -> Bounds[P]:
+    def bounds(self, primal: float, dual: float, point: P, ray: Ray | None = None, rounding: float = 0.0) -> Bounds[P]:
         gap = float(dual - primal if self.maximises else primal - dual)
         relative = gap / max(self.gap_unit(primal), np.finfo(float).tiny) if np.isfinite(gap) else gap
-        return Bounds(float(primal), float(dual), gap, float(relative), point, ray)
+        return Bounds(float(primal), float(dual), gap, float(relative), point, ray, float(rounding))
+
+    def certify_ray(self, direction: Array) -> Ray | None:
+        """The proof that there is no solution, if the `direction` of a `Ray` gives one."""
+        return None
 
     def resume(self, point: P) -> P | None:
         """A start made from another solve's point more cheaply than by certifying it, or None to have it certified."""

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.arrays import Array, as_positive, counted
+from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, counted, dense, listed
 from mklopt.base.memory import in_words
 from mklopt.base.threads import serial_blas
-from mklopt.kernels.functions import Kernel
-from mklopt.kernels.sourcing import Part, as_kernels, parts_for
+from mklopt.kernels.functions import Custom, Kernel, Linear
+from mklopt.kernels.sourcing import Part, as_kernels, parts_for, untested_notes
 from mklopt.kernels.stack import KernelStack
 from mklopt.kernels.stored import Stored
 from mklopt.kernels.supplied import Supplied, clipping_notes, kernel_label
@@ -19,6 +19,7 @@ from mklopt.kernels.table import Table
 
 NORMALISATIONS = (None, "trace", "diagonal", "variance")
 MEMORY = 2**29
+LEAST_TRACE = 1e-250  # below it, products of kernel values leave the range of float64
 
 
 class KernelBank(KernelStack):
@@ -30,6 +31,7 @@ class KernelBank(KernelStack):
         normalize: None, "trace" (tr K = 1), "diagonal" (K_ii = 1) or "variance" (unit variance in feature space). It is
             learnt on these rows, and reused for new ones.
         memory: The most bytes of kernel values to hold. What doesn't fit is computed when it is asked for.
+        scales: A factor for each kernel, in place of the one that `normalize` would learn.
     """
 
     table: Table | None = None  # the data, if the kernels are functions
@@ -38,26 +40,31 @@ class KernelBank(KernelStack):
     joined: Sequence["KernelBank"] = ()  # the banks, if this one joins several
     ids: Any = None  # of the samples, if they came in a DataFrame
     notes: tuple[str, ...] = ()
+    scale_errors: Array  # (m,) the share by which rounding may have moved each of `scales`
 
-    def __init__(self, X: Any, kernels: Any, normalize: str | None = None, memory: float = MEMORY) -> None:
+    def __init__(
+        self, X: Any, kernels: Any, normalize: str | None = None, memory: float = MEMORY, scales: Any = None
+    ) -> None:
         self.table, self.kernels = Table.of(X), as_kernels(kernels)
         self.ids, n = self.table.ids, self.table.values.shape[0]
         parts = parts_for(self.kernels, self.table, _is_diagonal(normalize), _checked_budget(memory, n))
         self.notes = clipping_notes([part.places[0] for part in parts if isinstance(part.source, Stored)])
-        self._finish(parts, n, normalize, memory)
+        self.notes += untested_notes(self.kernels, n)
+        self._finish(parts, n, normalize, memory, scales)
 
     @classmethod
-    def from_matrices(cls, K: Any, normalize: str | None = None, memory: float = MEMORY) -> Self:
+    def from_matrices(cls, K: Any, normalize: str | None = None, memory: float = MEMORY, scales: Any = None) -> Self:
         """A bank of precomputed kernels: an (m, n, n) array or memory map, or a list or dict of n × n matrices.
 
         DataFrames are aligned by their ids. Each matrix is tested for symmetry and positive semidefiniteness. A stack
         that fits `memory` is copied. A larger one is read in place, or from a temporary file if it had to be changed.
+        The other arguments are those of `KernelBank`.
         """
         bank = cls.__new__(cls)
         bank.supplied = Supplied.of(K, _is_diagonal(normalize), as_positive(memory, "memory", allow_infinite=True))
         bank.ids, bank.notes, (m, n, _) = bank.supplied.ids, bank.supplied.notes, bank.supplied.stack.shape
         part = Part(Stored(bank.supplied.stack), np.arange(m), np.arange(m))
-        bank._finish([part], n, normalize, _checked_budget(memory, n))
+        bank._finish([part], n, normalize, _checked_budget(memory, n), scales)
         return bank
 
     @classmethod
@@ -69,8 +76,35 @@ class KernelBank(KernelStack):
         bank = cls.__new__(cls)
         bank.joined, bank.ids, bank.normalize = list(banks), ids[0] if ids else None, None
         bank.notes = tuple(note for each in banks for note in each.notes)
+        bank.scale_errors = np.concatenate([each.scale_errors for each in banks])
         bank._adopt(_side_by_side(banks))
         return bank
+
+    def rescaled(self, scales: Any) -> Self:
+        """The same bank with other `scales`. Nothing is copied or tested again."""
+        if self.joined:
+            pieces = np.split(as_shaped(scales, "scales", (len(self),)), np.cumsum([*map(len, self.joined)])[:-1])
+            return self.join([bank.rescaled(piece) for bank, piece in zip(self.joined, pieces, strict=True)])
+        bank = type(self).__new__(type(self))
+        bank.table, bank.kernels, bank.supplied = self.table, self.kernels, self.supplied
+        bank.ids, bank.notes = self.ids, self.notes
+        bank._finish(self._parts, self.n, self.normalize, self.memory, scales)
+        return bank
+
+    def is_constant(self, m: int) -> bool:
+        """Whether kernel m is constant, by its data and not by its rounded values."""
+        for bank in self.joined:
+            if m < len(bank):
+                return bank.is_constant(m)
+            m -= len(bank)
+        if self.table is None or isinstance(kernel := self.kernels[m], Custom):  # its values are all that is known
+            unscaled = self.take(np.array([m]), scales=1 / self.scales[m])
+            first_row = unscaled.combine([1.0], np.zeros(1, np.intp))
+            return not np.ptp(np.append(first_row, unscaled.diagonals))
+        X = self.table.select(kernel.columns)
+        if self.normalize == "diagonal" and type(kernel) is Linear and X.shape[1] == 1:
+            X = np.sign(dense(X))
+        return not dense(X.max(axis=0) - X.min(axis=0)).any()
 
     def against(self, new: Any, diagonals: Any = None) -> KernelStack:
         """The kernels between new samples and the training samples, normalised as in training.
@@ -112,26 +146,53 @@ class KernelBank(KernelStack):
     def _adopt(self, stack: KernelStack) -> None:
         super().__init__(stack._parts, stack.scales, stack._rows, stack._cols, stack.memory)
 
-    def _finish(self, parts: Sequence[Part], n: int, normalize: str | None, memory: float) -> None:
-        samples = np.arange(n)
+    def _finish(self, parts: Sequence[Part], n: int, normalize: str | None, memory: float, scales: Any) -> None:
+        samples, self.normalize = np.arange(n), normalize
         raw = KernelStack(parts, np.ones(sum(len(part.places) for part in parts)), samples, samples, memory)
+        self._adopt(raw)
         with np.errstate(over="ignore"), serial_blas():
             if not np.isfinite(raw.traces).all():
                 m = int(np.flatnonzero(~np.isfinite(raw.traces))[0])
                 raise ValueError(f"{kernel_label(m, None)} overflows. Scale the columns of X, or lower its degree.")
-            sizes = raw.centred_traces / n if normalize == "variance" else raw.traces
-        scaled = (sizes > 0) & ~is_null(raw.traces) & (normalize in ("trace", "variance"))
-        self._adopt(raw.take(scales=1 / np.where(scaled, sizes, 1.0)))
-        self.normalize, self.traces = normalize, raw.traces * self.scales
+            by_variance = scales is None and normalize == "variance"
+            self.scale_errors = raw.centred_trace_errors if by_variance else np.zeros(len(raw))
+            scales = self._learnt_scales(raw) if scales is None else as_shaped(scales, "scales", (len(raw),))
+        if (scales <= 0).any():
+            raise ValueError(
+                f"scales must be positive, unlike those of the kernels {listed(np.flatnonzero(scales <= 0))}"
+            )
+        self._adopt(raw.take(scales=scales))
+        self.traces = raw.traces * scales
+
+    def _learnt_scales(self, raw: KernelStack) -> Array:
+        """A kernel that is zero stays as it is, and so does a constant one under "variance". Being small isn't enough."""
+        for m in np.flatnonzero(raw.traces < LEAST_TRACE).tolist():
+            if raw.traces[m] > 0 or self._has_underflowed(m):
+                raise ValueError(f"{kernel_label(m, None)} underflows. Scale the columns of X, or lower its degree.")
+        if self.normalize not in ("trace", "variance"):
+            return np.ones(len(raw))
+        sizes = raw.traces if self.normalize == "trace" else raw.centred_traces / raw.n
+        self.refuse_hidden_variance(np.flatnonzero((sizes == 0) & (raw.traces > 0)))
+        return 1 / np.where(sizes > 0, sizes, 1.0)
+
+    def refuse_hidden_variance(self, flat: Indices) -> None:
+        """Some kernels show no variance beyond rounding. Raise a ValueError unless they really are constant."""
+        for m in flat.tolist():
+            if not self.is_constant(m):
+                raise ValueError(
+                    f"{kernel_label(m, self.names)} varies by less than the rounding of its values, so it can't be given "
+                    "unit variance. Centre and scale the columns of X, or take a larger gamma."
+                )
+
+    def _has_underflowed(self, m: int) -> bool:
+        """For a kernel whose trace is 0: whether it is made from numbers that aren't."""
+        if self.table is None or isinstance(self.kernels[m], Custom):
+            return False
+        return bool(self.table.used_columns[self.table.locate(self.kernels[m].columns)].any())
 
 
 def as_bank(K: Any) -> KernelBank:
     return K if isinstance(K, KernelBank) else KernelBank.from_matrices(K)
-
-
-def is_null(traces: Array) -> Any:
-    """Which kernels are zero up to rounding, as that of a centred constant column is."""
-    return traces <= 1e-26 * min(traces.max(), 1.0)
 
 
 def _side_by_side(stacks: Sequence[KernelStack]) -> KernelStack:

@@ -10,7 +10,7 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.copying import lower_triangle
 from mklopt.kernels import series
-from mklopt.kernels.functions import Kernel
+from mklopt.kernels.functions import Custom, Kernel
 from mklopt.kernels.measurer import Measurer
 from mklopt.kernels.measures import WIDE
 from mklopt.kernels.profiles import Profiles
@@ -37,7 +37,7 @@ class Batch(NamedTuple):
 class Computed(Source):
     def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> None:
         self.measurer = measurer = Measurer(kernels, table, unit_diagonal, memory)
-        self.n, self.memory = table.values.shape[0], memory
+        self.kernels, self.n, self.memory = kernels, table.values.shape[0], memory
         self.parameters = np.array([kernel.parameter for kernel in kernels], float)
         self.decays = np.array([kernel.decays for kernel in measurer.leaders])[measurer.group_of]
         self.ranks = np.array(measurer.owner_of)[measurer.group_of] * len(measurer.leaders) + measurer.group_of
@@ -56,6 +56,26 @@ class Computed(Source):
         return diagonal_table(
             powers, [self.measurer.self_measure(group) ** int(degree) for group, degree in pairs], self.n
         )
+
+    def accuracy(self, members: Indices) -> Array:
+        groups, accuracies = self.measurer.group_of[members], np.empty(len(members))
+        for group in np.unique(groups).tolist():
+            own = groups == group
+            features = self.measurer.right[self.measurer.owner_of[group]]
+            accuracies[own] = self.measurer.leaders[group].accuracy(self.parameters[members[own]], features)
+        return accuracies
+
+    def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array] | None:
+        measurer = self.measurer
+        if isinstance(measurer.leaders[0], Custom):  # a user's function has a source to itself
+            return None
+
+        def space(member: int) -> Array:
+            kernel, scales = self.kernels[member], measurer.right_scales[measurer.group_of[member]]
+            X = measurer.table.select(kernel.columns)[rows]
+            return kernel.function_space(X, None if scales is None else scales[rows] ** kernel.parameter)
+
+        return map(space, members.tolist())
 
     def cost(self, members: Indices, pairs: float) -> float:
         groups, counts = np.unique(self.measurer.group_of[members], return_counts=True)

@@ -1,12 +1,14 @@
 """Linear kernels, kept as their factor: K_m = X_m X_m' is never formed unless a block of it is asked for."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, dense, is_sparse
+from mklopt.base.arrays import EPS, Array, Indices, dense, is_sparse
+from mklopt.base.offsets import Offsets, precise_products
+from mklopt.kernels import function_spaces
 from mklopt.kernels.functions import Kernel
 from mklopt.kernels.measures import PRODUCT, Features, measure
 from mklopt.kernels.source import Source, share_out, spans
@@ -26,6 +28,29 @@ class Factored(Source):
         shape = len(kernels), table.values.shape[1]
         self.uses = sparse.csr_array((np.ones(starts[-1]), np.concatenate(columns), starts), shape)  # kernel × column
         self.left = self.right = table.values
+        self.offsets, self.is_centred = Offsets.of(table.values), False
+        if self.offsets is not None:
+            self.far_values = np.ascontiguousarray(dense(table.values[:, self.offsets.columns]))
+
+    def centred(self) -> Self:
+        if self.offsets is None or self.is_centred:
+            return self
+        other = copy(self)
+        other.left = other.right = self.offsets.removed_from(self.right)
+        other.is_centred = True
+        return other
+
+    def offset_terms(self, members: Indices, weights: Array, cols: Indices, coef: Array) -> Array:
+        if self.offsets is None or not self.is_centred:
+            return super().offset_terms(members, weights, cols, coef)
+        scales = self._column_weights(members, weights)[self.offsets.columns] * self.offsets.medians
+        return scales[:, None] * precise_products(self.far_values[cols], coef)
+
+    def accuracy(self, members: Indices) -> Array:
+        return EPS * (4 + np.sqrt(np.diff(self.uses.indptr)[members]))
+
+    def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array]:
+        yield function_spaces.linear(self.right[rows][:, np.unique(self.uses[members].indices)])
 
     def against(self, new: Any) -> Self:
         other = copy(self)
@@ -43,13 +68,13 @@ class Factored(Source):
         self._add_block(self._column_weights(members, weights), rows, rows, out, lower=True)
 
     def apply(self, members: Indices, weights: Array, rows: Indices, cols: Indices, coef: Array) -> Array:
-        return self.left[rows] @ (self._column_weights(members, weights)[:, None] * (self.right[cols].T @ coef))
+        return self.left[rows] @ (self._column_weights(members, weights)[:, None] * self._normals(cols, coef))
 
     def products(self, members: Indices, rows: Indices, cols: Indices, coef: Array) -> Array:
-        return self._by_kernel(members, self.left[rows], self.right[cols].T @ coef)
+        return self._by_kernel(members, self.left[rows], self._normals(cols, coef))
 
     def forms(self, members: Indices, cols: Indices, coef: Array) -> Array:
-        return (self.uses @ np.square(self.right[cols].T @ coef).sum(axis=1))[members]
+        return (self.uses @ np.square(self._normals(cols, coef)).sum(axis=1))[members]
 
     def cost(self, members: Indices, pairs: float) -> float:
         return 1e5 / pairs + min(
@@ -58,6 +83,13 @@ class Factored(Source):
 
     def cost_of_forms(self, members: Indices, n: int) -> float:
         return 1e5 + self.right.size
+
+    def _normals(self, cols: Indices, coef: Array) -> Array:
+        """X'coef. Along a column that is far from 0 it cancels, and so takes more digits."""
+        normals = self.right[cols].T @ coef
+        if self.offsets is not None and not self.is_centred:
+            normals[self.offsets.columns] = precise_products(self.far_values[cols], coef)
+        return normals
 
     def _add_block(self, scales: Array, rows: Indices, cols: Indices, out: Array, lower: bool) -> None:
         left, right, used = self.left[rows], self.right[cols], np.flatnonzero(scales)

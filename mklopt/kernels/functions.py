@@ -12,7 +12,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_sparse
-from mklopt.kernels import measures
+from mklopt.kernels import function_spaces, measures
 from mklopt.kernels.measures import Features
 
 
@@ -74,6 +74,14 @@ class Kernel:
         """The similarity of each row with itself."""
         return features.norms
 
+    def accuracy(self, parameters: Array, features: Features) -> Any:
+        """How far the values for each of `parameters` may be off, as a share of √(K_ii K_jj)."""
+        return measures.accuracy(features)
+
+    def function_space(self, X: Any, row_scales: Array | None) -> Array:
+        """What it can fit on the rows X, which have `row_scales` under a unit diagonal; see `function_spaces`."""
+        return function_spaces.arbitrary(X)
+
     def __repr__(self) -> str:
         settings = {
             field.name: getattr(self, field.name) for field in sorted(fields(self), key=lambda f: bool(f.kw_only))
@@ -119,6 +127,12 @@ class Gaussian(_Decaying):
         if self.gamma * right.largest_norm > measures.CANCELLATION:  # the rounding would show in the kernel
             measures.recompute_short_distances(block, left, rows, right, cols)
 
+    def accuracy(self, parameters: Array, features: Features) -> Any:
+        if not measures.takes_products(self.kind, features):
+            return measures.accuracy(features)
+        cancellation = np.minimum(parameters * features.largest_norm, measures.CANCELLATION)
+        return measures.accuracy(features) * (1 + cancellation)
+
 
 class Laplacian(_Decaying):
     """exp(-γ ‖x - z‖₁)"""
@@ -142,9 +156,18 @@ class HistogramIntersection(Kernel):
     def self_measure(self, features: Features) -> Array:
         return np.asarray(features.values.sum(axis=1))
 
+    def function_space(self, X: Any, row_scales: Array | None) -> Array:
+        if row_scales is not None:
+            return function_spaces.arbitrary(X)
+        by_column = (function_spaces.arbitrary(X[:, [j]]) for j in range(X.shape[1]))
+        return function_spaces.joined(by_column, X.shape[0])
+
 
 class Linear(Kernel):
     """x'z"""
+
+    def function_space(self, X: Any, row_scales: Array | None) -> Array:
+        return function_spaces.polynomial(X, 1, True, 1.0 if row_scales is None else row_scales)
 
 
 @dataclass(frozen=True, repr=False)
@@ -178,12 +201,25 @@ class Polynomial(Kernel):
     def self_measure(self, features: Features) -> Array:
         return self.offset + self.gamma * np.maximum(features.norms + 2 * features.shifts, 0.0)
 
+    def accuracy(self, parameters: Array, features: Features) -> Any:
+        return parameters * measures.accuracy(features) * (1 if features.centre is None else measures.SHIFTED)
+
+    def function_space(self, X: Any, row_scales: Array | None) -> Array:
+        scales = 1.0 if row_scales is None else row_scales
+        return function_spaces.polynomial(X, int(self.degree), not self.offset, scales)
+
 
 @dataclass(frozen=True, repr=False)
 class Custom(Kernel):
-    """Your own kernel: `function(A, B)` takes two blocks of rows, and returns their len(A) × len(B) kernel values."""
+    """Your own kernel.
+
+    Args:
+        function: `function(A, B)` takes two blocks of rows, and returns their len(A) × len(B) kernel values.
+        assume_psd: Your word that it is positive semidefinite. It is then tested on a sample of the rows, and not on all.
+    """
 
     function: Callable[[Any, Any], Any]
+    assume_psd: bool = False
 
     @property
     def measure_key(self) -> Hashable:

@@ -9,7 +9,7 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.copying import submatrix
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
-from mklopt.kernels.measures import NARROW, Features
+from mklopt.kernels.measures import NARROW, SHIFTED, Features
 from mklopt.kernels.table import Table
 
 KEPT_SHARE = 1 / 8  # of a bank's memory, for the inner products of long rows
@@ -28,9 +28,9 @@ class Measurer:
         order = np.argsort([-kernel.parameter for kernel in kernels], kind="stable")
         self.leaders = [kernels[order[first]] for first in np.unique(self.group_of[order], return_index=True)[1]]
         self.table, self.new, self.unit_diagonal = table, table, unit_diagonal
+        self.right: dict[int, Features] = {}
         self.owner_of = self._owners()
-        self.right = {owner: self._features(owner, table) for owner in set(self.owner_of)}
-        self._largest: dict[int, float] = {}  # each group's largest similarity of a training row with itself
+        self.right |= {owner: self._features(owner, table) for owner in set(self.owner_of) - self.right.keys()}
         self.right_scales = [self._scales(group, self.right[owner]) for group, owner in enumerate(self.owner_of)]
         self.left, self.left_scales = self.right, dict(enumerate(self.right_scales))
         dear = [owner for owner, features in self.right.items() if self.leaders[owner].has_dear_products(features)]
@@ -80,10 +80,13 @@ class Measurer:
             for group, kernel in enumerate(self.leaders)
             if type(kernel) is Gaussian and not self.unit_diagonal and len(self.table.locate(kernel.columns)) > NARROW
         }
-        return [
-            gaussians.get(kernel.columns, group) if type(kernel) is Polynomial else group
-            for group, kernel in enumerate(self.leaders)
-        ]
+        self.right |= {group: self._features(group, self.table) for group in gaussians.values()}
+        owners = list(range(len(self.leaders)))
+        for group, kernel in enumerate(self.leaders):
+            owner = gaussians.get(kernel.columns)
+            if type(kernel) is Polynomial and owner is not None and _survives_centring(kernel, self.right[owner]):
+                owners[group] = owner
+        return owners
 
     def _left(self, group: int) -> Features:
         owner = self.owner_of[group]
@@ -102,14 +105,16 @@ class Measurer:
         kernel = self.leaders[group]
         if kernel.decays or not self.unit_diagonal:
             return None
-        diagonal = kernel.self_measure(features)
-        return inverse_roots(diagonal, self._largest.setdefault(group, diagonal.max()))  # the training rows come first
+        return inverse_roots(kernel.self_measure(features))
 
 
-def inverse_roots(diagonal: Array, largest: float | None = None) -> Array:
-    """1/√K_ii, which leaves rows that are zero up to rounding unscaled.
+def _survives_centring(kernel: Polynomial, features: Features) -> bool:
+    """Whether no row is so much shorter than the centre that its products would cancel."""
+    if features.centre is None:
+        return True
+    return kernel.gamma * (features.centre @ features.centre) <= SHIFTED * kernel.self_measure(features).min()
 
-    For new rows give the `largest` K_ii of the training rows, so that one outlier doesn't make the others count as zero.
-    """
-    largest = diagonal.max() if largest is None else largest
-    return 1 / np.sqrt(np.where(diagonal > 1e-28 * max(largest, 1.0), diagonal, 1.0))
+
+def inverse_roots(diagonal: Array) -> Array:
+    """1/√K_ii, which leaves rows that are zero unscaled."""
+    return 1 / np.sqrt(np.where(diagonal > 0, diagonal, 1.0))

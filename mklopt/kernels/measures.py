@@ -7,6 +7,7 @@ import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices, compressed, dense, is_sparse
 from mklopt.base.jit import compiled
+from mklopt.base.offsets import less_centre
 from mklopt.kernels.source import spans
 
 PRODUCT, SQUARED_DISTANCE, MANHATTAN, CHI_SQUARED, INTERSECTION = range(5)
@@ -14,6 +15,7 @@ PRODUCT, SQUARED_DISTANCE, MANHATTAN, CHI_SQUARED, INTERSECTION = range(5)
 NARROW = 8  # up to this many columns, a plain loop beats a matrix product
 SPARSE = 0.33  # the share of non-zeros at which sparse products cost as much as dense ones
 CANCELLATION = 1e4  # a distance this much shorter than its rows has lost four digits
+SHIFTED = 16  # how many times the rounding of a polynomial may grow, if it takes its products from centred rows
 STRIP = 256  # sparse rows that are made dense at a time
 WIDE = 2048  # past this many columns, a dense copy of a block of sparse rows no longer fits the cache
 
@@ -62,8 +64,6 @@ def centred(X: Array, training: Features | None) -> Features:
 
 def centred_where_full(X: Any, training: Features | None) -> Features:
     """Sparse X less the medians of some training rows, in the columns that have no zeros to lose, such as a year."""
-    from scipy.sparse import csr_array
-
     if training is None:
         full = np.flatnonzero(np.bincount(X.indices) == X.shape[0])
         if not len(full):
@@ -74,7 +74,12 @@ def centred_where_full(X: Any, training: Features | None) -> Features:
         return Features(X)
     else:
         centre = training.centre
-    return Features(X - csr_array(np.ones((X.shape[0], 1))) @ csr_array(centre[None]), centre)
+    return Features(less_centre(X, centre), centre)
+
+
+def accuracy(features: Features) -> float:
+    """The relative error of a sum over the columns. Its roundings add up as a random walk."""
+    return EPS * (4 + np.sqrt(features.values.size / features.values.shape[0]))
 
 
 def takes_products(kind: int, features: Features) -> bool:

@@ -9,13 +9,14 @@ The first is the fast Gauss transform (Yang, Duraiswami, Gumerov and Davis, 2003
 Poisson distribution with mean u², so that distribution's tail says after how many terms only rounding is left.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, dense
+from mklopt.base.arrays import EPS, Array, Indices, dense
+from mklopt.kernels import function_spaces
 from mklopt.kernels import one_column_loops as loops
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
 from mklopt.kernels.source import VALUES_PER_CALL, Source, diagonal_table, share_out, spans
@@ -53,6 +54,15 @@ class OneColumn(Source):
         own = self.settings[members[powers], None]
         values = (own["offset"] + own["gamma"] * self.x[own["line"][:, 0]] ** 2) ** own["degree"]
         return diagonal_table(powers, [values], self.x.shape[1])
+
+    def accuracy(self, members: Indices) -> Array:
+        own = self.settings[members]
+        return EPS * np.where(own["degree"] > 0, 4 * own["degree"], 8 + own["reach"])
+
+    def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array]:
+        for line, degree in np.unique(self.settings[["line", "degree"]][members]).tolist():
+            x = self.x[line, rows, None]
+            yield function_spaces.polynomial(x, degree, False, 1.0) if degree else function_spaces.arbitrary(x)
 
     def cost(self, members: Indices, pairs: float) -> float:
         return 0.1 * len(members)

@@ -1,13 +1,14 @@
 """Where a bank's kernel values come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices
+from mklopt.base import deadline
+from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.base.threads import parallel_map
 
 T = TypeVar("T")
@@ -40,6 +41,22 @@ class Source(ABC):
     @abstractmethod
     def against(self, new: Any) -> "Source":
         """The same kernels with new rows."""
+
+    def accuracy(self, members: Indices) -> Array:
+        """How far each kernel's values may be off, as a share of √(K_ii K_jj)."""
+        return np.full(len(members), 4 * EPS)
+
+    def centred(self) -> "Source":
+        """The same kernels about another origin of feature space, if they would cancel about this one."""
+        return self
+
+    def offset_terms(self, members: Indices, weights: Array, cols: Indices, coef: Array) -> Array:
+        """(terms, outputs) Their sum is what centring takes from `apply`, if each column of coef adds up to 0."""
+        return np.zeros((0, coef.shape[1]))
+
+    def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array] | None:
+        """What the kernels can fit on those rows (see `function_spaces`), or None if only their values are known."""
+        return None
 
     def cost(self, members: Indices, pairs: float) -> float:
         """About how many nanoseconds a pass over that many pairs of rows spends on each, beyond reading stored values."""
@@ -80,4 +97,9 @@ def spans(length: int, most: int) -> list[slice]:
 
 def share_out(task: Callable[[T], R], pieces: Sequence[T], values: float) -> list[R]:
     """Run the task on each piece, on threads if there are enough kernel values in all to pay for starting them."""
-    return parallel_map(task, pieces) if values > THREADED else [task(piece) for piece in pieces]
+
+    def in_time(piece: T) -> R:
+        deadline.check()
+        return task(piece)
+
+    return parallel_map(in_time, pieces) if values > THREADED else [task(piece) for piece in pieces]

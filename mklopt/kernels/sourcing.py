@@ -6,17 +6,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, as_symmetric
+from mklopt.base.arrays import Array, Indices, as_symmetric, listed
+from mklopt.base.memory import too_large
 from mklopt.kernels.computed import Computed
 from mklopt.kernels.factored import Factored
 from mklopt.kernels.functions import Custom, Kernel, Linear
 from mklopt.kernels.one_column import OneColumn
 from mklopt.kernels.source import Source
-from mklopt.kernels.spectrum import rounding_repair
+from mklopt.kernels.spectrum import COPIES, rounding_repair
 from mklopt.kernels.stored import Stored
 from mklopt.kernels.table import Table
 
-SAMPLE = 200  # rows on which a user's function is tested
+SAMPLE = 200  # rows on which a user's function is tried first
+MOST_TESTED = 10_000  # rows, whose Cholesky factor takes some seconds
 
 
 class Part(NamedTuple):
@@ -59,24 +61,40 @@ def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memo
         sources.append((computed(places), places))
     if len(places := np.flatnonzero(linear)):
         sources.append((Factored([kernels[m] for m in places.tolist()], table), places))
-    for places in np.flatnonzero(custom)[:, None]:
-        name = f"kernel {places[0]}, {kernels[int(places[0])]},"
-        sources.append((_tested(computed(places), name, memory / custom.sum()), places))
+    for m, kernel in enumerate(kernels):
+        if isinstance(kernel, Custom):
+            places, name = np.array([m]), f"kernel {m}, {kernel},"
+            sources.append((_tested(computed(places), name, kernel.assume_psd, memory / custom.sum()), places))
     return [Part(source, places, np.arange(len(places))) for source, places in sources]
 
 
-def _tested(source: Computed, name: str, memory: float) -> Source:
-    """The source itself if it is semidefinite on a sample, or its clipped matrix if it misses by its rounding."""
+def untested_notes(kernels: Sequence[Kernel], n: int) -> tuple[str, ...]:
+    trusted = [m for m, kernel in enumerate(kernels) if isinstance(kernel, Custom) and kernel.assume_psd and n > SAMPLE]
+    note = f"The bounds assume that these kernels are semidefinite beyond the {SAMPLE} rows tested: {listed(trusted)}."
+    return (note,) if trusted else ()
+
+
+def _tested(source: Computed, name: str, assume_psd: bool, memory: float) -> Source:
+    """The source itself if it is semidefinite, or its clipped matrix if it misses by its rounding. Worse is an error."""
     n = source.n
     sample = np.sort(np.random.default_rng(0).permutation(n)[:SAMPLE])
     _block(source, sample[:2], sample[-3:])  # an oblong block shows up a function that returns the wrong shape
-    if rounding_repair(as_symmetric(_block(source, sample, sample), name), name) is None:
+    passes = rounding_repair(as_symmetric(_block(source, sample, sample), name), name) is None
+    if passes and (assume_psd or n <= SAMPLE):
         return source
-    if 8 * n * n > memory:
-        raise ValueError(f"{name} is slightly indefinite, and too large to store and clip. Compute it in float64.")
-    matrix = as_symmetric(_block(source, np.arange(n), np.arange(n)), name)
-    repaired = rounding_repair(matrix, name)
-    return source if repaired is None else Stored(repaired[None], function=source)
+    too_many = f"it has over {MOST_TESTED:,} rows" if n > MOST_TESTED else too_large(COPIES * 8.0 * n * n)
+    if passes and too_many:
+        raise ValueError(
+            f"{name} must be positive semidefinite for the bounds to hold, and that can't be tested: {too_many}. "
+            "If you know that it is, pass Custom(function, assume_psd=True)."
+        )
+    if not too_many:
+        repaired = rounding_repair(as_symmetric(_block(source, np.arange(n), np.arange(n)), name), name)
+        if repaired is None:
+            return source
+        if 8 * n * n <= memory:
+            return Stored(repaired[None], function=source)
+    raise ValueError(f"{name} is slightly indefinite, and too large to store and clip. Compute it in float64.")
 
 
 def _block(source: Source, rows: Indices, cols: Indices) -> Array:

@@ -8,6 +8,8 @@ from mklopt.base.alignment import aligned_square, row_ids
 from mklopt.base.arrays import EPS, INPUT_ROUNDING, Array, as_symmetric, is_pandas
 from mklopt.base.linalg import cholesky
 
+COPIES = 3  # of a matrix, that its test holds at once
+
 
 def clip_spectrum(K: Any) -> Any:
     """The positive semidefinite matrix nearest to a symmetric K: its negative eigenvalues set to 0.
@@ -24,7 +26,10 @@ def clip_spectrum(K: Any) -> Any:
 def rounding_repair(matrix: Array, name: str) -> Array | None:
     """None for a semidefinite matrix, and the clipped copy of one that misses by its rounding. Worse is an error."""
     shifted = matrix.copy()
-    shifted.flat[:: len(matrix) + 1] += 16 * len(matrix) * EPS * matrix.diagonal().max()
+    # Each row is allowed its own rounding, so that one long row doesn't excuse the others.
+    diagonal = matrix.diagonal()
+    typical = np.median(diagonal[diagonal > 0]) if (diagonal > 0).any() else 0.0
+    shifted.flat[:: len(matrix) + 1] += 16 * len(matrix) * EPS * np.maximum(diagonal, typical)
     if not matrix.any() or cholesky(shifted, overwrite=True) is not None:
         return None
     values, vectors = np.linalg.eigh(matrix)

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices
+from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.base.copying import mirror
+from mklopt.base.memory import refuse_if_too_large
+from mklopt.kernels import function_spaces
 from mklopt.kernels.measurer import KEPT_SHARE
 from mklopt.kernels.source import Source, share_out, spans
 from mklopt.kernels.sourcing import Part
 from mklopt.kernels.stored import Stored
 
 CACHE = 24e6  # bytes that stay in the last-level cache
+RESOLVED = 1e-12  # the least share of a trace that centring can leave, and still be more than rounding
+SAMPLE = 64  # rows that show a kernel's typical distance
 
 
 class KernelStack:
@@ -142,8 +147,77 @@ class KernelStack:
     @cached_property
     def centred_traces(self) -> Array:
         """The traces after centring in feature space; exactly 0 where only rounding is left."""
-        centred = self.traces - self.quadratic_forms(np.ones(self.n)) / self.n
-        return np.where(centred > 1e-12 * self.traces, centred, 0.0)
+        near = self.centred()
+        centred = near.traces - near.quadratic_forms(np.ones(self.n)) / self.n
+        return np.where(centred > RESOLVED * near.traces, centred, 0.0)
+
+    @cached_property
+    def centred_trace_errors(self) -> Array:
+        """The share by which each of `centred_traces` may be off. It is large for a kernel that is nearly constant."""
+        centred = np.where(self.centred_traces > 0, self.centred_traces, np.inf)
+        return self._accuracies * self.centred().traces / centred
+
+    def centred(self) -> "KernelStack":
+        """The same kernels, with columns that lie far from 0 moved to it. For balanced coefficients only the bias differs.
+
+        It is this very stack if there are no such columns.
+        """
+        parts = [part._replace(source=part.source.centred()) for part in self._parts]
+        if all(new.source is old.source for new, old in zip(parts, self._parts, strict=True)):
+            return self
+        return KernelStack(parts, self.scales, self._rows, self._cols, self.memory)
+
+    def offset_terms(self, weights: Array, coef: Array) -> Array:
+        """(terms, outputs) For a `centred` stack: their sum is the constant that K_η coef has lost."""
+        cols, values = self._support(coef)
+        terms = [source.offset_terms(members, own, cols, values) for source, members, own in self._weighted(weights)]
+        return np.vstack([np.zeros((1, values.shape[1])), *terms])
+
+    def rounding_of_forms(self, coef: Array) -> Array:
+        """(m,) How far `quadratic_forms` may be off; see `rounding_of_products`."""
+        table, lines = self._diagonals
+        lengths = np.square(np.sqrt(np.maximum(table, 0.0)) @ np.abs(coef)).sum(axis=1)[lines] * self.scales
+        return EPS * lengths + self._accuracies * self.weighted_traces(np.square(coef).sum(axis=1))
+
+    def rounding_of_products(self, weights: Array, coef: Array) -> Array:
+        """(n, outputs) How far `apply` may be off, by the size √(K_ii K_jj) |coef_j| of the terms that it adds up.
+
+        One rounding of each term may go the same way, as when a kernel varies by less than its last digit. The larger
+        errors of evaluation are taken as independent, so they add up as a random walk (Higham and Mary, 2019).
+        """
+        weights = np.abs(weights)
+        accuracies = self._accuracies + EPS * np.sqrt(np.count_nonzero(weights))
+        roots, noisy = (np.sqrt(np.maximum(self.diagonal(each), 0.0)) for each in (weights, weights * accuracies))
+        return EPS * np.outer(roots, roots @ np.abs(coef)) + np.outer(noisy, np.sqrt(noisy**2 @ coef**2))
+
+    @cached_property
+    def _accuracies(self) -> Array:
+        accuracies = np.empty(len(self))
+        for source, places, members in self._parts:
+            accuracies[places] = source.accuracy(members)
+        return accuracies
+
+    def function_space(self, rows: Indices) -> Array:
+        """An orthonormal basis of what the kernels and a bias can fit on some rows."""
+        spaces = []
+        for source, places, members in self._parts:
+            known = source.function_spaces(members, self._cols[rows])
+            spaces.append(self.take(places)._range(rows) if known is None else known)
+        return function_spaces.joined(chain(*spaces), len(rows))
+
+    def _range(self, rows: Indices) -> Iterator[Array]:
+        """The function space of kernels that are known only by their values. Each counts by its spread, not its size."""
+        sample = np.arange(self.n)[:: self.n // SAMPLE + 1]
+        refuse_if_too_large(32.0 * len(rows) ** 2, "the test for separable classes")
+        weights = np.zeros(len(self))
+        for m in range(len(self)):
+            K = self.take(np.array([m])).combine([1.0], sample, sample)
+            distances = K.diagonal()[:, None] + K.diagonal() - 2 * K
+            if (distances > 0).any():
+                weights[m] = 1 / np.median(distances[distances > 0])
+            elif self.traces[m]:
+                yield function_spaces.arbitrary(self.take(np.array([m])).combine([1.0], rows, rows))
+        yield function_spaces.of_matrix(self.combine(weights, rows, rows), float(np.count_nonzero(weights)))
 
     def take(self, kernels: Indices | None = None, rows: Indices | None = None, scales: Any = 1.0) -> "KernelStack":
         """Some of the kernels, times `scales`, on some of the samples. Nothing is copied."""

@@ -9,9 +9,10 @@ import numpy as np
 
 from mklopt.base.alignment import aligned, aligned_square, row_ids
 from mklopt.base.arrays import Array, as_floats, as_symmetric, is_pandas, is_sparse, listed, matching_ids, positions
+from mklopt.base.memory import refuse_if_too_large
 from mklopt.kernels.functions import Kernel
 from mklopt.kernels.measurer import inverse_roots
-from mklopt.kernels.spectrum import rounding_repair
+from mklopt.kernels.spectrum import COPIES, rounding_repair
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +28,8 @@ class Supplied:
         names, matrices = _listed_matrices(K, "K")
         ids = next((row_ids(matrix) for matrix in matrices if is_pandas(matrix)), None)
         n = _checked_order(matrices, names, ids)
-        mapped = isinstance(K, np.memmap) or 8 * len(matrices) * n * n > memory
+        refuse_if_too_large(COPIES * 8.0 * n * n, f"the test of a kernel matrix of {n:,} rows")
+        mapped = 8 * len(matrices) * n * n > memory
         borrow = mapped and isinstance(K, np.ndarray) and K.ndim == 3 and K.dtype == float and K.flags.c_contiguous
         stack = K if borrow else _allocate((len(matrices), n, n), memory)
         diagonals, clipped = np.empty((len(matrices), n)), []
@@ -71,7 +73,7 @@ class Supplied:
             for m, (old, new) in enumerate(
                 zip(self.raw_diagonals, self._test_diagonals(diagonals, stack), strict=True)
             ):
-                stack[m] *= np.outer(inverse_roots(old), inverse_roots(new, old.max()))
+                stack[m] *= np.outer(inverse_roots(old), inverse_roots(new))
         return stack
 
     def _test_diagonals(self, given: Any, stack: Array) -> Array:

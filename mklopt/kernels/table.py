@@ -58,6 +58,11 @@ class Table:
         return self.values.take(self.locate(columns), axis=1)
 
     @cached_property
+    def used_columns(self) -> Any:
+        """(d,) whether each column holds anything but zeros."""
+        return np.ravel((self.values != 0).sum(axis=0)) > 0
+
+    @cached_property
     def _by_name(self) -> dict[Any, int]:
         return {name: place for place, name in enumerate(self.names or ())}
 

@@ -59,6 +59,7 @@ class Run:
     counts: Counter[str] = field(default_factory=Counter)  # kernel_passes, svm_solves, factorisations, ...
     kept: dict[str, Any] = field(default_factory=dict)  # shared with nested runs, as from one working set to the next
     notes: list[str] = field(default_factory=list)  # what the result should mention
+    successors: list[Solver] = field(default_factory=list)  # the methods that the solver has handed over to
 
     @property
     def time_left(self) -> float:
@@ -68,6 +69,11 @@ class Run:
     def set_aside(self, seconds: float) -> None:
         """Say how long the last certificate will take, if that is long, so that the whole call ends on time."""
         self.kept["set aside"] = max(seconds, self.kept.get("set aside", 0.0))
+
+    def hand_over(self, method: Solver, reason: str) -> None:
+        """Say that another method goes on from here, so that the result names it too."""
+        self.successors.append(method)
+        self.notes.append(reason)
 
     def count(self, work: str, amount: float = 1) -> None:
         self.counts[work] += amount if isinstance(amount, int) else float(amount)  # type: ignore[assignment]

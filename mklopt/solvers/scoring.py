@@ -1,7 +1,9 @@
 """Keep the best bounds seen, and decide which candidates are worth a certificate."""
 
+from contextlib import suppress
 from math import inf, isfinite
 
+from mklopt.base.deadline import OutOfTime
 from mklopt.base.jit import clock
 from mklopt.formulations.problem import Bounds, Parts, Problem
 from mklopt.solvers.contract import Candidate, Run
@@ -32,13 +34,15 @@ class Scorekeeper:
     def score(self, candidate: Candidate, step: int) -> Bounds:
         began = clock()
         own = self._certify(candidate.parts)
-        for parts in candidate.alternatives:
-            if not self.solved:
-                own = self._better_halves(own, self._certify(parts))
+        with suppress(OutOfTime):
+            for parts in candidate.alternatives:
+                if not self.solved:
+                    own = self._better_halves(own, self._certify(parts))
         assert self.best is not None
         gap = self.best.relative_gap if self.problem.convex else candidate.estimate or 1.0
         self.run.gap = min(1.0, max(gap, 0.0))
         self._scored_step, self._scored_at, self._cost = step, clock(), clock() - began
+        self.run.set_aside(self._cost)
         self._watch_progress(self.best, step)
         return own
 
@@ -64,7 +68,8 @@ class Scorekeeper:
             return primal
         dual = old if sign * old.dual > sign * new.dual else new
         point = primal.point if primal is dual else primal.point.with_dual_of(dual.point)
-        return self.problem.bounds(primal.primal, dual.dual, point, new.ray or old.ray)
+        rounding = max(primal.rounding, dual.rounding)
+        return self.problem.bounds(primal.primal, dual.dual, point, new.ray or old.ray, rounding)
 
     def _watch_progress(self, best: Bounds, step: int) -> None:
         """A run has stalled when three quarters of it, and 200 steps more, brought no gain of one percent."""

@@ -16,8 +16,8 @@ from mklopt.base.arrays import EPS, Array
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.matrices import block_of, entries, inverse, log_det, sparse_log_det
 
-# A matrix counts as singular when its least eigenvalue, at unit diagonal, is below this.
-SINGULAR = 1e-12
+SINGULAR = 1e-12  # below this least eigenvalue, at unit diagonal, a matrix is searched for a ray
+ROUNDED = 8 * EPS  # a ray must be exact once each entry of S may move by this share
 MIXES = (1e-6, 1e-3, 0.03, 0.2, 0.5, 1.0)  # shares of a safe point, tried in turn
 
 
@@ -26,7 +26,7 @@ def linear_part(box: Box, precision: csr_array) -> float:
     rows, columns, values = entries(precision)
     terms = box.centre_at(rows, columns) * values + box.radius_at(rows, columns) * np.abs(values)
     # Near a singular W the terms cancel to many digits, so their rounding is counted against the bound.
-    return float(terms.sum(dtype=np.longdouble) + 2 * EPS * np.linalg.norm(terms))
+    return float(terms.sum(dtype=np.longdouble) + 4 * EPS * np.linalg.norm(terms))
 
 
 def primal_half(box: Box, precision: csr_array) -> tuple[float, csr_array, Array | None]:
@@ -37,9 +37,9 @@ def primal_half(box: Box, precision: csr_array) -> tuple[float, csr_array, Array
     while (volume := sparse_log_det(mixed)) == -inf:
         share = next(shares)
         mixed = (1 - share) * precision + share * diagonal_precision(box)
-    linear, trace = linear_part(box, mixed), mixed.diagonal() @ box.diagonal
-    ray = mixed.toarray() / mixed.trace() if linear <= SINGULAR * trace else None
-    return linear - volume, mixed, ray
+    linear, (rows, columns, values) = linear_part(box, mixed), entries(mixed)
+    is_ray = linear <= ROUNDED * np.abs(box.centre_at(rows, columns) * values).sum()
+    return linear - volume, mixed, mixed.toarray() / mixed.trace() if is_ray else None
 
 
 def dual_half(box: Box, covariance: Array) -> tuple[float, Array]:
@@ -95,9 +95,11 @@ def diagonal_precision(box: Box) -> csr_array:
 def ray_of(box: Box, vector: Array) -> Array | None:
     """vv' at unit trace, if no W in the box gives v a variance beyond rounding."""
     support = np.flatnonzero(vector)
+    vector = vector / (np.abs(vector).max() or 1.0)  # or else tiny entries would underflow to a variance of 0
     v, radius = vector[support], block_of(box.half_widths, support)
-    largest = v @ block_of(box.centre, support) @ v + np.abs(v) @ radius @ np.abs(v)
-    is_ray = len(v) and largest <= SINGULAR * (v**2 @ box.diagonal[support])
+    centre = block_of(box.centre, support)
+    largest = v @ centre @ v + np.abs(v) @ radius @ np.abs(v)
+    is_ray = len(v) and largest <= ROUNDED * (np.abs(v) @ np.abs(centre) @ np.abs(v))
     return np.outer(vector, vector / (v @ v)) if is_ray else None
 
 
@@ -111,7 +113,7 @@ def null_vector(W: Array) -> Array | None:
     failed_at = lapack.dpotrf(shifted.T, lower=True)[1]
     while failed_at > 1:  # rounding can make the smaller block fail in its turn
         j = failed_at - 1
-        _, coefficients, failed_at = lapack.dposv(shifted[:j, :j].T, shifted[j, :j], lower=True)
+        _, coefficients, failed_at = lapack.dposv(W[:j, :j].T, W[j, :j], lower=True)
         if not failed_at:
             return np.r_[-coefficients, 1.0, np.zeros(len(W) - j - 1)]
     return None

@@ -117,6 +117,7 @@ def correlations(X: Any, kind: str) -> Array:
         from scipy.stats import rankdata
 
         samples = rankdata(samples, axis=0)
+    samples -= samples[0].copy()  # exact for a column far from 0, whose mean would be rounded
     samples -= samples.mean(axis=0)
     samples /= np.abs(samples).max(axis=0)  # so that no square overflows
     samples /= np.linalg.norm(samples, axis=0)

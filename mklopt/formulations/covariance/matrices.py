@@ -9,7 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 from scipy.sparse import csr_array
 
-from mklopt.base.arrays import Array, Indices, compressed, is_sparse
+from mklopt.base import deadline
+from mklopt.base.arrays import EPS, Array, Indices, compressed, is_sparse
 from mklopt.base.copying import submatrix
 from mklopt.base.jit import compiled
 from mklopt.base.linalg import cholesky
@@ -19,6 +20,9 @@ SMALL = 256  # up to this order, a dense Cholesky factor costs less than looking
 CROWDED = 0.2  # with this share of non-zeros, no order gives a narrow band
 BUNDLE = 64  # small blocks are factored together, up to this order
 TILE = 32
+# A computed Cholesky factor is that of a nearby matrix. With the diagonal shrunk by more than that distance, its
+# determinant errs downward, however near singular the matrix is (Rump, 2006).
+SHRUNK = 1 - 4 * EPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +72,7 @@ def log_det_of_factor(factor: Array | None) -> float:
 
 def inverse_of_factor(factor: Array) -> Array:
     """(LL')⁻¹, exactly symmetric and C-ordered."""
+    deadline.check(len(factor) ** 3)
     inverse = lapack.dpotri(factor, lower=True)[0].T
     inverse += np.triu(inverse, 1).T
     return inverse
@@ -79,18 +84,18 @@ def inverse(matrix: Array) -> Array | None:
 
 
 def log_det(matrix: Array) -> float:
-    """log det of a dense matrix, block by block; -inf if it is not positive definite."""
+    """A lower bound on log det of a dense matrix, block by block; -inf if it may not be positive definite."""
     if len(matrix) <= SMALL or len(groups := components(matrix, np.zeros((1, len(matrix))))) == 1:
-        return log_det_of_factor(cholesky(matrix))
+        return _least_log_det(matrix.copy())
     alone = matrix.diagonal()[[members[0] for members in groups if len(members) == 1]]
     blocks = (block_of(matrix, members) for members in bundled([group for group in groups if len(group) > 1], BUNDLE))
-    return _sum_of_logs(alone) + sum(log_det_of_factor(cholesky(block, overwrite=True)) for block in blocks)
+    return _sum_of_logs(alone) + sum(map(_least_log_det, blocks))
 
 
 def sparse_log_det(matrix: csr_array) -> float:
     """The same for a sparse matrix, by a banded factor if its variables can be ordered into a narrow band."""
     if matrix.shape[0] <= 2 * SMALL or matrix.nnz > CROWDED * matrix.shape[0] ** 2:
-        return log_det_of_factor(cholesky(matrix.toarray(), overwrite=True))
+        return _least_log_det(matrix.toarray())
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
     rows, columns, values = entries(matrix)
@@ -99,6 +104,7 @@ def sparse_log_det(matrix: csr_array) -> float:
     rows, columns, values = place[rows[lower]], place[columns[lower]], values[lower]
     band = np.zeros(((rows - columns).max(initial=0) + 1, len(place)), order="F")
     band[rows - columns, columns] = values
+    band[0] *= SHRUNK
     factor, info = lapack.dpbtrf(band, lower=True, overwrite_ab=True)
     return -inf if info else 2 * _sum_of_logs(factor[0])
 
@@ -113,8 +119,19 @@ def bundled(groups: Sequence[Indices], size: int) -> list[Indices]:
     return bundles
 
 
+def _least_log_det(matrix: Array) -> float:
+    """It overwrites the matrix."""
+    np.fill_diagonal(matrix, SHRUNK * matrix.diagonal())
+    factor = cholesky(matrix, overwrite=True)
+    return -inf if factor is None else 2 * _sum_of_logs(factor.diagonal())
+
+
 def _sum_of_logs(values: Array) -> float:
-    return float(np.log(values).sum()) if ((values > 0) & (values < inf)).all() else -inf
+    """Less its own rounding."""
+    if not ((values > 0) & (values < inf)).all():
+        return -inf
+    logs = np.log(values)
+    return float(logs.sum() - 4 * EPS * np.abs(logs).sum())
 
 
 @compiled

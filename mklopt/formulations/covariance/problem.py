@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.arrays import Array, as_shaped, counted, frozen
+from mklopt.base.arrays import EPS, Array, as_shaped, counted, frozen
 from mklopt.formulations.covariance import certificate, inputs, kkt
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.conic import log_det_model
@@ -35,6 +35,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
     """
 
     conic_forms = ("sdp", "quadrature")
+    rounding_remedy = "Raise the penalty, or drop variables that others determine."
 
     def __init__(
         self, S: Any, penalty: Any = 0.1, penalize_diagonal: bool = False, *, names: inputs.Names = None
@@ -90,6 +91,10 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         penalty = f"{self.penalty:g}" if isinstance(self.penalty, float) else "a matrix"
         return f"SparseInverseCovariance({counted(len(self), 'variable')}, penalty {penalty})"
 
+    @property
+    def certificate_flops(self) -> float:
+        return 1.5 * len(self) ** 3
+
     def gap_unit(self, primal: float) -> float:
         return len(self)
 
@@ -126,15 +131,22 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
                 return self.bounds(primal, -np.inf, CovariancePoint(precision, box.shrunk()), self._ray(ray))
             if covariance is None:
                 dual, covariance = certificate.dual_from_primal(box, precision)
-        return self.bounds(primal, dual, CovariancePoint(precision, covariance))
+        # Both log-determinants give away about this much, which grows with the condition number.
+        rounding = 8 * EPS * precision.diagonal() @ box.diagonal
+        return self.bounds(primal, dual, CovariancePoint(precision, covariance), rounding=rounding)
+
+    def certify_ray(self, direction: Array) -> Ray | None:
+        """A ray of rank one is a null vector, and any other is a precision matrix far out."""
+        leading = direction[direction.diagonal().argmax()]
+        return self.certify(precision=direction, null_vector=leading).ray
 
     def _ray(self, direction: Array) -> Ray:
         weight = direction.diagonal() * self.box.diagonal
         culprits = np.argsort(-weight)[: np.count_nonzero(weight > 0.01 * weight.max())]
         reason = (
             "The objective is unbounded below: S is singular or indefinite, and the penalty is too small to mend it. "
-            "Every matrix within the penalty of S has, at unit diagonal, an eigenvalue of at most "
-            f"{certificate.SINGULAR:g}, along variables {inputs.named(culprits, self.names)}. "
+            "Up to the rounding of S, no matrix within the penalty of it is positive definite, along variables "
+            f"{inputs.named(culprits, self.names)}. "
             "Raise the penalty, set penalize_diagonal=True, or drop variables that others determine."
         )
         return Ray("unbounded", direction, reason)

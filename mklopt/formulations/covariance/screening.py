@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.covariance.box import Box
-from mklopt.formulations.covariance.certificate import diagonal_precision, null_vector
+from mklopt.formulations.covariance.certificate import diagonal_precision, null_vector, ray_of
 from mklopt.formulations.covariance.matrices import Blocks, block_of, bundled, entries, inverse
 from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.problem import Parts, Problem, Reduction
@@ -101,9 +101,10 @@ class Screening:
         return Box(S, box.radius[0, 0] * np.outer(scale if np.ptp(scale) else scale[0], scale), self.diagonal[members])
 
     def _invert(self, members: Indices) -> None:
-        W = self._scaled(members).centre
-        vector = null_vector(W)
-        answer = {"precision": inverse(W)} if vector is None else {"null_vector": vector}
+        box = self._scaled(members)
+        W, vector = box.centre, null_vector(box.centre)
+        is_ray = vector is not None and ray_of(box, vector) is not None
+        answer = {"null_vector": vector} if is_ray else {"precision": inverse(W)}
         self.known.append((members, answer | {"covariance": W}))
 
     @cached_property

@@ -4,19 +4,20 @@ In each, K is a `KernelBank`, an (m, n, n) array, or a list or dict of matrices,
 More than two classes give one-against-the-rest problems that share η.
 """
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
 from mklopt.base.alignment import aligned
-from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas, listed
+from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, is_pandas, listed
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.problem import KernelProblem
 from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS, LossOptions, as_column, labelled_rows, make_loss
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
-from mklopt.kernels.bank import KernelBank, as_bank, is_null
+from mklopt.kernels.bank import KernelBank, as_bank
 
 
 class NamedProblem(KernelProblem):
@@ -38,11 +39,19 @@ class NamedProblem(KernelProblem):
             options = {**options, "sample_weight": as_column(aligned(weights, "sample_weight", ids), "sample_weight")}
         KernelProblem.__init__(self, bank, make_loss(labels, C, **options), weight_set, rows)
         self.C = float(C)
+        if isinstance(weight_set, NormBall):
+            self.notes += self._notes_on_idle_kernels(np.flatnonzero(weight_set.reach == 0))
+        options = {**options, "class_weight": copy(options.get("class_weight"))}
         y = None if one_class else y.copy() if is_pandas(y) and len(rows) < bank.n else labels
         self.arguments = {"K": bank, "y": y, "C": self.C, **settings, **self._options(options)}
 
     def _options(self, options: Any) -> dict[str, Any]:
         return {**DEFAULT_OPTIONS, **options}
+
+    def _notes_on_idle_kernels(self, idle: Indices) -> tuple[str, ...]:
+        if not len(idle):
+            return ()
+        return (f"These kernels are zero or constant, and get no weight: {listed(self.bank.names[m] for m in idle)}.",)
 
 
 class SVM(NamedProblem):
@@ -95,7 +104,7 @@ class LanckrietQCQP(NamedProblem):
     ) -> None:
         bank = as_bank(K)
         self.trace = trace_budget(trace, bank)
-        ball = NormBall(1, np.where(is_null(bank.traces), np.inf, bank.traces), self.trace)
+        ball = NormBall(1, np.where(bank.traces > 0, bank.traces, np.inf), self.trace)
         self._declare(bank, y, C, ball, options, trace=None if trace is None else self.trace)
         self.conic_forms += ("sdp",)
 
@@ -123,15 +132,33 @@ class TraceCriterion(NamedProblem):
     ) -> None:
         bank = as_bank(K)
         self.trace = trace_budget(trace, bank)
-        costs = np.where(is_null(bank.traces) | (bank.centred_traces == 0), np.inf, bank.centred_traces)
+        flat = np.flatnonzero((bank.centred_traces == 0) & (bank.traces > 0))
+        self._hidden = [m for m in flat.tolist() if not bank.is_constant(m)]  # they vary, but below their rounding
+        if self._hidden and not bank.centred_traces.any():
+            bank.refuse_hidden_variance(flat)
+        costs = np.where(bank.centred_traces > 0, bank.centred_traces, np.inf)
         options = {"loss": "squared_hinge", "class_weight": class_weight, "sample_weight": sample_weight}
         self._declare(bank, y, C, NormBall(1, costs, self.trace), options, trace=None if trace is None else self.trace)
+        self._scale_errors = self._scale_errors + bank.centred_trace_errors
+
+    def _notes_on_idle_kernels(self, idle: Indices) -> tuple[str, ...]:
+        notes = super()._notes_on_idle_kernels(np.setdiff1d(idle, self._hidden))
+        note = (
+            f"These kernels vary by less than the rounding of their values, so they get no weight, and the lower bound "
+            f"allows for all that they might do: {listed(self.bank.names[m] for m in self._hidden)}. {self.rounding_remedy}"
+        )
+        return (*notes, note) if self._hidden else notes
+
+    def _curvatures(self, a: Array, q: Array) -> tuple[float, float]:
+        """No kernel has a'Ka above ‖a‖² times its centred trace, which bounds those that can't be evaluated."""
+        computed, most = super()._curvatures(a, q)
+        return computed, max(most, self.trace * float(np.vdot(a, a))) if self._hidden else most
 
     def _options(self, options: Any) -> dict[str, Any]:
         return {key: value for key, value in options.items() if key != "loss"}
 
     def model(self, point: KernelPoint) -> CriterionMachine:
-        margin = self.primal_bound(point.weights, point.coef.reshape(self.loss.shape))[0]
+        margin = self.primal_half(point.weights, point.coef.reshape(self.loss.shape)).value
         return CriterionMachine(self.bank, self.loss, self.labelled, point, self.trace * margin)
 
 
@@ -140,5 +167,5 @@ def trace_budget(trace: float | None, bank: KernelBank) -> float:
 
 
 def _unless_null(costs: Array, bank: KernelBank) -> Array:
-    null = is_null(bank.traces)
+    null = bank.traces == 0
     return costs if null.all() else np.where(null, np.inf, costs)

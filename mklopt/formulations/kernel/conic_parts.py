@@ -12,7 +12,6 @@ from mklopt.base.arrays import Array
 from mklopt.base.spectra import eigenpairs
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.problem import Parts
-from mklopt.kernels.bank import is_null
 from mklopt.kernels.stack import KernelStack
 
 if TYPE_CHECKING:
@@ -124,6 +123,6 @@ def ray_readings(kernels: KernelStack, loss: Loss, a: Array) -> list[Parts]:
     """For a hard margin, the large entries of a as an exact ray: balanced, and in the null space of every kernel."""
     if not loss.is_hard:
         return []
-    K = kernels.combine(1 / np.where(is_null(kernels.traces), np.inf, kernels.traces)) + 1 / len(a)
+    K = kernels.combine(1 / np.where(kernels.traces > 0, kernels.traces, np.inf)) + 1 / len(a)
     large = np.where(np.abs(a) > STRAY * np.abs(a).max(), a, 0.0)
     return [{"alpha": loss.alpha(coef_for(K, 0 * a, large))}]

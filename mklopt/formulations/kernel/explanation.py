@@ -25,7 +25,7 @@ def explain(problem: KernelProblem, bounds: Bounds[KernelPoint], support: float 
 
     point, loss, ball = bounds.point, problem.loss, problem.weight_set
     a, coef = loss.signed(point.alpha), point.coef.reshape(loss.shape)
-    f = problem.kernels.apply(point.weights, coef) + point.bias
+    f = problem.model_values(point)
     q = problem.kernels.quadratic_forms(a)
     support = ball.support(q) if support is None else support
     ids = pd.Index(problem.labelled) if problem.bank.ids is None else problem.bank.ids[problem.labelled]

@@ -71,8 +71,24 @@ class Loss:
         z = np.ascontiguousarray((self.b - f).T)
         return np.stack([offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self.boxes, strict=True)], 1)
 
+    def worst_losses(self, f: Array, errors: Array) -> Array:
+        """Each sample's largest loss, if f may be off by `errors`."""
+        return np.maximum(self.losses(f - errors), self.losses(f + errors))
+
+    @cached_property
+    def sides(self) -> Array:
+        """+1 where only a value below b costs, -1 where only one above does, and else 0."""
+        return 1.0 * (self.upper > 0) - (self.lower < 0)
+
     def project(self, a: Array) -> Array:
-        """A feasible point near a. Entries at a bound stay there if the others can restore 1'a = s."""
+        """The feasible point nearest to a: for each output, a less the constant that makes its clipped entries sum to s."""
+        a = np.array(a, float).reshape(self.shape)
+        for k in range(self.shape[1]):
+            a[:, k] = self._balanced(_nearest(a[:, k], self.lower[:, k], self.upper[:, k], self.total))
+        return a
+
+    def repair(self, a: Array) -> Array:
+        """A feasible point near a. Entries at a bound stay there if the others can restore 1'a = s, so zeros stay."""
         a = np.clip(a, self.lower, self.upper)
         excess = a.sum(axis=0) - self.total
         for k in np.flatnonzero(np.abs(excess) > 4 * EPS * np.abs(a).sum(axis=0)):
@@ -80,11 +96,13 @@ class Loss:
             free = self.is_free(a)[:, k]
             if abs(((lower if excess[k] > 0 else upper) - column)[free].sum()) < 2 * abs(excess[k]):
                 free[:] = True
-            box = np.stack([lower[free], upper[free], *np.ones((2, free.sum()))])
-            shift = offsets.best_bias(column[free], 0.0, box, self.total - column[~free].sum())
-            a[free, k] = np.clip(column[free] - shift, box[0], box[1])
+            a[free, k] = _nearest(column[free], lower[free], upper[free], self.total - column[~free].sum())
             a[:, k] = self._balanced(a[:, k])
         return a
+
+    def rounding_of_gains(self, a: Array) -> float:
+        """How far the sum of `gains` may be off. It also covers what rounding leaves of 1'a = s."""
+        return 8 * EPS * float(np.vdot(np.abs(a), np.abs(self.b) + self.ridge * np.abs(a) + self.epsilon))
 
     def best_dual_scale(self, a: Array, curvature: float) -> float:
         """The θ that keeps θa feasible and maximises gains(θa) - ½ θ² curvature."""
@@ -129,6 +147,12 @@ class Loss:
         if abs(excess) > 4 * EPS * np.abs(column).sum() and heavier.any():
             column[heavier] *= max(0.0, 1 - excess / column[heavier].sum())
         return column
+
+
+def _nearest(values: Array, lower: Array, upper: Array, total: float) -> Array:
+    """The point of a box that is nearest to `values`, among those that add up to `total`."""
+    box = np.stack([lower, upper, *np.ones((2, len(values)))])
+    return np.clip(values - offsets.best_bias(np.ascontiguousarray(values), 0.0, box, total), lower, upper)
 
 
 def _largest(values: Array, where: Any) -> Array:

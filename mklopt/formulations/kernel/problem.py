@@ -4,26 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from mklopt.base.alignment import aligned
-from mklopt.base.arrays import EPS, Array, Indices, as_floats, as_shaped, counted, is_pandas, positions
+from mklopt.base.arrays import Array, Indices, as_floats, as_shaped, counted, is_pandas, positions
+from mklopt.base.offsets import exactly_balanced
 from mklopt.formulations.kernel import conic, description, explanation, presolve
+from mklopt.formulations.kernel.certificate import (
+    DualHalf,
+    PrimalHalf,
+    dual_half,
+    primal_half,
+    primal_half_about_offsets,
+)
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
+from mklopt.formulations.kernel.rays import exact_ray
 from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
-from mklopt.kernels.bank import as_bank
+from mklopt.kernels.bank import KernelBank, as_bank
 from mklopt.kernels.stack import KernelStack
 
 if TYPE_CHECKING:
     from mklopt.formulations.explanation import Description, Explanation
 
-# Two points of feature space coincide if their squared distance is below this share of their squared length.
+# The classes may coincide if their squared distance in feature space is below this share of their squared length.
 COINCIDENT = 1e-13
 
 
@@ -39,14 +48,23 @@ class KernelProblem(Problem[KernelPoint]):
         labelled: The rows of the kernels that the loss is on; by default all.
     """
 
+    rounding_remedy = "Centre and scale the columns, or normalise the kernels; or else lower C, or raise tol."
+    centres: ClassVar[bool] = True  # whether columns far from 0 may be moved to it, since the bias makes up for that
+
     def __init__(self, kernels: Any, loss: Loss, weight_set: WeightSet, labelled: Indices | None = None) -> None:
         self.bank: Any = kernels if isinstance(kernels, KernelStack) else as_bank(kernels)
         self.loss, self.weight_set = loss, weight_set
         self.labelled = np.arange(self.bank.n) if labelled is None else labelled
-        self.kernels: KernelStack = self.bank if len(self.labelled) == self.bank.n else self.bank.take(rows=labelled)
+        posed: KernelStack = self.bank if len(self.labelled) == self.bank.n else self.bank.take(rows=labelled)
         self.arguments = {"kernels": self.bank, "loss": loss, "weight_set": weight_set, "labelled": labelled}
         if not isinstance(loss, Loss) or not isinstance(weight_set, WeightSet):
             raise ValueError("loss must be a Loss (see make_loss), and weight_set have the methods support and repair")
+        self.kernels = posed.centred() if self.centres and not loss.total else posed
+        self._is_centred = self.kernels is not posed
+        # The share by which each kernel, for its cost, may be larger or smaller than it was posed.
+        self._scale_errors: Array = (
+            self.bank.scale_errors if isinstance(self.bank, KernelBank) else np.zeros(len(posed))
+        )
         if loss.shape[0] != self.kernels.n:
             raise ValueError(f"the loss is on {loss.shape[0]} samples, but the kernels have {self.kernels.n} rows")
         if isinstance(weight_set, NormBall):
@@ -76,7 +94,7 @@ class KernelProblem(Problem[KernelPoint]):
         return self if kernels is self.kernels else KernelProblem(kernels, self.loss, self.weight_set)
 
     def start(self) -> KernelPoint:
-        a, bias = self.loss.project(np.zeros(self.loss.shape)), np.zeros(self.loss.shape[1])
+        a, bias = self.loss.repair(np.zeros(self.loss.shape)), np.zeros(self.loss.shape[1])
         weights = self.weight_set.repair(np.ones(len(self.kernels)))
         return KernelPoint(weights, self.loss.shaped(a), self.loss.shaped(bias), self.loss.alpha(a))
 
@@ -86,34 +104,67 @@ class KernelProblem(Problem[KernelPoint]):
         """The bounds that an answer proves. It need not be feasible, and no SVM is solved.
 
         η and α are moved into their sets, and α and `coef` (by default Yα) scaled as best they can be. `bias` is replaced
-        by the best one. Each bound gives away the rounding error of its quadratic form.
+        by the best one. Each bound allows for its own rounding.
         """
         weights = np.array(self.weight_set.repair(self._read_weights(weights)), float)
         coef = None if coef is None else self._read_samples(coef, "coef")
         a = self.loss.signed(self._read_samples(alpha, "alpha")) if alpha is not None or coef is None else coef
-        a = self.loss.project(a)
+        a = self.loss.repair(a)
         coef = a if coef is None else coef
         g = self.kernels.apply(weights, coef)
         q = self.kernels.quadratic_forms(a, known=(weights, g)) if coef is a else self.kernels.quadratic_forms(a)
-        primal, coef, bias = self.primal_bound(weights, coef, g)
-        ray = self._ray(a, q) if self.loss.is_hard and np.isinf(primal) else None
-        curvature = self.weight_set.support(q + EPS * self.kernels.weighted_traces(np.square(a).sum(axis=1)))
-        scale = self.loss.best_dual_scale(a, curvature)
-        a = np.clip(scale * a, self.loss.lower, self.loss.upper)
-        dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
-        point = KernelPoint(weights, self.loss.shaped(coef), self.loss.shaped(bias), self.loss.alpha(a))
-        return self.bounds(primal, dual, point, ray)
+        primal, dual = self.primal_half(weights, coef, g), self._dual_half(a, q)
+        point = KernelPoint(
+            weights, self.loss.shaped(primal.coef), self.loss.shaped(primal.bias), self.loss.alpha(dual.a)
+        )
+        return self._paired(primal, dual, point, a)
 
-    def primal_bound(self, weights: Array, coef: Array, g: Array | None = None) -> tuple[float, Array, Array]:
-        """For feasible weights, the objective at the best multiple of `coef` and the best bias, with those two."""
+    def primal_half(self, weights: Array, coef: Array, g: Array | None = None) -> PrimalHalf:
+        """For feasible weights: the objective at the best multiple of `coef` and the best bias. g is K_η coef."""
+        if self._is_centred:
+            return primal_half_about_offsets(self.kernels, self.loss, weights, coef, self._rounding_of_values)
         g = self.kernels.apply(weights, coef) if g is None else g
-        diagonal = self.kernels.diagonal(np.abs(weights))
-        norms = np.maximum((coef * g).sum(axis=0), 0.0) + EPS * diagonal @ coef**2
-        noise = 4 * EPS * np.sqrt(diagonal.max()) * (np.sqrt(np.maximum(diagonal, 0)) @ np.abs(coef))
-        scales = self.loss.best_scale(g, norms, noise)
-        bias = self.loss.best_bias(scales * g)
-        value = 0.5 * scales**2 @ norms + self.loss.losses(scales * g + bias).sum() + self.loss.total * bias.sum()
-        return value, scales * coef, bias
+        return primal_half(self.loss, coef, g, self._rounding_of_values(weights, coef, g))
+
+    def _rounding_of_values(self, weights: Array, coef: Array, g: Array) -> Array:
+        """How far g = K_η coef may be off."""
+        in_scale = self._scale_errors[weights != 0].max(initial=0.0)
+        return self.kernels.rounding_of_products(weights, coef) + in_scale * np.abs(g)
+
+    def model_values(self, point: KernelPoint) -> Array:
+        """(n, outputs) f = K_η coef + bias on the labelled rows."""
+        coef = point.coef.reshape(self.loss.shape)
+        bias = point.bias + self.kernels.offset_terms(point.weights, coef).sum(axis=0) * self._is_centred
+        return self.kernels.apply(point.weights, coef) + bias
+
+    def certify_ray(self, direction: Array) -> Ray | None:
+        a = self.loss.repair(self.loss.signed(direction))
+        if not self.loss.is_hard or (ray := exact_ray(a, self.kernels.function_space)) is None:
+            return None
+        reason = (
+            "No combination of the kernels separates the classes, so the hard margin has no solution: under every kernel, "
+            "the ray weights them to one point, up to the rounding of the data. Use a finite C."
+        )
+        return Ray("infeasible", self.loss.alpha(ray), reason)
+
+    def _dual_half(self, a: Array, q: Array) -> DualHalf:
+        """For a feasible a with the quadratic forms q."""
+        half = dual_half(self.loss, a, *self._curvatures(a, q))
+        if not self._is_centred:
+            return half
+        a = exactly_balanced(half.a)
+        return dual_half(self.loss, a, *self._curvatures(a, self.kernels.quadratic_forms(a)), scale=1.0)
+
+    def _curvatures(self, a: Array, q: Array) -> tuple[float, float]:
+        """σ(q) as it was computed, and the most that it can be."""
+        most = (q + self.kernels.rounding_of_forms(a)) * (1 + self._scale_errors)
+        return self.weight_set.support(q), self.weight_set.support(most)
+
+    def _paired(self, primal: PrimalHalf, dual: DualHalf, point: KernelPoint, a: Array) -> Bounds[KernelPoint]:
+        """The bounds of two halves. If a hard margin isn't met, a may be near a ray."""
+        if not (self.loss.is_hard and np.isinf(primal.value) and self._classes_may_coincide(a)):
+            return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
+        return self.bounds(primal.value, dual.value, point, self.certify_ray(self.loss.alpha(a)), rounding=np.inf)
 
     def gap_unit(self, primal: float) -> float:
         return max(abs(primal), self._gap_floor)
@@ -154,21 +205,19 @@ class KernelProblem(Problem[KernelPoint]):
         """Only regression and one-class problems can have the optimum 0: a millionth of their natural size."""
         if self.loss.classes is not None:
             return 0.0
-        size, spread = self.weight_set.support(self.kernels.traces / self.kernels.n), np.ptp(self.loss.b)
+        # A typical row's size, since one outlier would lift the floor above an optimum that is far from 0.
+        counted_rows = (self.loss.upper > self.loss.lower)[:, 0]
+        diagonal = self.kernels.diagonal(self.start().weights)[counted_rows]
+        size = np.median(diagonal[diagonal > 0]) if (diagonal > 0).any() else 0.0
         if self.loss.total:
             return 1e-6 * self.loss.total**2 * size
-        return 1e-6 * min(spread * self.loss.upper.max(), spread**2 / (size or 1.0))
+        spread = np.ptp(self.loss.b[counted_rows])
+        return 1e-6 * min(spread * np.median(self.loss.upper[counted_rows]), spread**2 / (size or 1.0))
 
-    def _ray(self, a: Array, q: Array) -> Ray | None:
-        """A hard margin has no solution if some balanced α ≥ 0 has Σ α_i y_i φ(x_i) = 0 under every kernel."""
+    def _classes_may_coincide(self, a: Array) -> bool:
+        """Whether Σ α_i y_i φ(x_i) is about 0 under every kernel. This only says when a ray is worth looking for."""
         lengths = np.sqrt(np.maximum(self.kernels.diagonals, 0)) @ np.abs(a).sum(axis=1)
-        if not a.any() or self.weight_set.support(np.maximum(q - COINCIDENT * lengths**2, 0.0)) > 0:
-            return None
-        reason = (
-            "No combination of the kernels separates the classes, so the hard margin has no solution: under every kernel, "
-            f"the ray weights them to one point (to {COINCIDENT:g} of the squared lengths). Use a finite C."
-        )
-        return Ray("infeasible", self.loss.alpha(a / np.abs(a).sum()), reason)
+        return bool(a.any()) and not (self.kernels.quadratic_forms(a) > COINCIDENT * lengths**2).any()
 
     def _read_weights(self, weights: Any) -> Array:
         if isinstance(weights, Mapping):

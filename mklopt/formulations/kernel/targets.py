@@ -6,9 +6,11 @@ from typing import Any, TypedDict
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_pandas, listed, matching_ids, positions
+from mklopt.base.memory import refuse_if_too_large
 from mklopt.formulations.kernel.loss import Loss
 
 LOSSES = ("hinge", "squared_hinge", "epsilon_insensitive", "one_class")
+ARRAYS_HELD = 60  # of shape (n, classes), by a loss, its presolved copy, a solver and a certificate
 
 
 class LossOptions(TypedDict, total=False):
@@ -61,6 +63,11 @@ def make_loss(
         epsilon = as_positive(epsilon, "epsilon", allow_zero=True)
         return Loss(loss, ones, as_floats(y, "y")[:, None], -C * weights, C * weights, zeros, epsilon)
     classes, codes = _classes(y)
+    refuse_if_too_large(
+        ARRAYS_HELD * 8.0 * len(y) * len(classes),
+        f"a problem of {len(classes):,} classes on {len(y):,} rows",
+        "If y holds numbers to predict, use the loss 'epsilon_insensitive'.",
+    )
     weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights[:, 0]))[codes, None]
     if len(weightless := classes[np.bincount(codes, weights[:, 0]) == 0]):
         raise ValueError(f"every class needs a sample of positive weight, but {listed(weightless)} has none")

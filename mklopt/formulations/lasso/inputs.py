@@ -10,6 +10,7 @@ from mklopt.base.arrays import INPUT_ROUNDING, Array, as_floats, as_positive, is
 from mklopt.base.linalg import low_rank_factor
 from mklopt.base.memory import too_large
 
+UNCHANGED = 1e-11  # the share by which factoring may move the given products, unremarked
 MISMATCH = 1e-3  # a relative disagreement between the given products that their rounding can't explain
 
 
@@ -28,7 +29,7 @@ def as_design(A: Any) -> Any:
 def as_penalty(penalty: Any, shape: tuple[int, int]) -> float:
     number = as_positive(penalty, "penalty", allow_zero=True)
     if number == 0 and (reason := too_large(4 * 8.0 * shape[0] * shape[1])):
-        raise ValueError(f"the bound for a penalty of 0 takes a dense SVD of A, and {reason}. Use a small penalty.")
+        raise ValueError(f"the bound for a penalty of 0 takes a dense QR of A, and {reason}. Use a small penalty.")
     return number
 
 
@@ -61,7 +62,7 @@ def square_root(gram: Array, correlations: Array, squared_norm: float | None) ->
 def _factor(gram: Array) -> Array:
     """F with FF' = a Gram matrix of unit diagonal, less the eigenvalues that are no larger than its rounding."""
     factor = low_rank_factor(gram)
-    if np.abs(factor @ factor.T - gram).max() < 1e-11:
+    if np.abs(factor @ factor.T - gram).max() < UNCHANGED:
         return factor
     values, vectors = np.linalg.eigh(gram)
     if values[0] < -INPUT_ROUNDING * np.linalg.norm(gram):

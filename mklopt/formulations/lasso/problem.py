@@ -8,15 +8,15 @@ from functools import cached_property
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from scipy.linalg import orth
 
 from mklopt.base.alignment import aligned_square
 from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.lasso import inputs, kkt
-from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem
+from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
 
-EXACT_FIT = 1e-14  # of b'b: a gap is measured against no less, since the optimum can be 0
+EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +40,7 @@ class Lasso(Problem[LassoPoint]):
     """
 
     conic_forms = ("qp",)
+    rounding_remedy = "Centre and scale the columns, drop any that the others determine, or raise the penalty."
 
     def __init__(self, A: Any, b: Any, penalty: float = 0.1, *, names: Any = None) -> None:
         design = inputs.as_design(A)
@@ -61,8 +62,13 @@ class Lasso(Problem[LassoPoint]):
         ids = gram.columns if is_pandas(gram) else None
         gram = as_symmetric(aligned_square(gram, "gram"), "gram")
         total = None if squared_norm is None else as_positive(squared_norm, "squared_norm", allow_zero=True)
-        A, b = inputs.square_root(gram, inputs.as_vector(correlations, "correlations", len(gram), ids), total)
-        return cls(A, b, penalty, names=ids)
+        correlations = inputs.as_vector(correlations, "correlations", len(gram), ids)
+        A, b = inputs.square_root(gram, correlations, total)
+        problem, scale = cls(A, b, penalty, names=ids), np.sqrt(np.abs(gram.diagonal()))
+        changes = (A.T @ A - gram, np.outer(scale, scale)), (A.T @ b - correlations, scale * np.linalg.norm(b))
+        if any((np.abs(change) > inputs.UNCHANGED * size).any() for change, size in changes):
+            problem.notes = ("No A and b have exactly these products, so the bounds are for a pair that comes close.",)
+        return problem
 
     def replace(self, **changes: Any) -> Self:
         if changes.keys() != {"penalty"}:
@@ -84,8 +90,13 @@ class Lasso(Problem[LassoPoint]):
     @cached_property
     def column_norms(self) -> Array:
         """‖A_j‖, (p,), but 1 for a column of zeros."""
-        squares = self.A.multiply(self.A).sum(axis=0) if is_sparse(self.A) else np.einsum("ij,ij->j", self.A, self.A)
-        return np.sqrt(np.where(squares > 0, squares, 1.0))
+        return np.where(self._lengths > 0, self._lengths, 1.0)
+
+    @cached_property
+    def _lengths(self) -> Array:
+        return np.sqrt(
+            self.A.multiply(self.A).sum(axis=0) if is_sparse(self.A) else np.einsum("ij,ij->j", self.A, self.A)
+        )
 
     def residual_of(self, coef: Array) -> Array:
         """b - Ax."""
@@ -101,18 +112,15 @@ class Lasso(Problem[LassoPoint]):
     def feasible_residual(self, residual: Array, correlations: Array) -> Array:
         """The best feasible multiple of r, given A'r. With no penalty that would be 0, so it is the best of all r."""
         if self.penalty == 0:
-            return self._unexplained.copy()
-        squared, along, peak = float(residual @ residual), float(self.b @ residual), np.abs(correlations).max()
+            return self._unexplained.residual.copy()
+        squared, along = float(residual @ residual), float(self.b @ residual)
+        peak = (np.abs(correlations) + 4 * EPS * np.sqrt(squared) * self._lengths).max()  # with the rounding of A'r
         most = self.penalty / peak * (1 - 4 * EPS) if peak > 0 else np.inf
         return residual * (min(max(along / squared, -most), most) if squared > 0 else 0.0)
 
     @cached_property
-    def _unexplained(self) -> Array:
-        """The part of b that is orthogonal to the columns of A, up to rounding."""
-        basis, residual = orth(dense(self.A) / self.column_norms), self.b
-        for _ in range(2):  # the second pass removes the rounding of the first
-            residual = residual - basis @ (residual @ basis)
-        return residual
+    def _unexplained(self) -> Unexplained:
+        return unexplained(dense(self.A), self.b)
 
     def relative_gap(self, coef: Array, residual: Array, correlations: Array) -> float:
         """For a solver that has r = b - Ax and A'r at hand."""
@@ -122,7 +130,9 @@ class Lasso(Problem[LassoPoint]):
         )
 
     def gap_unit(self, primal: float) -> float:
-        return max(primal, EXACT_FIT * float(self.b @ self.b))
+        floor = EXACT_FIT * float(self.b @ self.b)
+        can_be_zero = self.penalty == 0 and self._unexplained.bound < 1e-4 * floor
+        return max(primal, floor) if can_be_zero else primal
 
     def start(self) -> LassoPoint:
         return LassoPoint(np.zeros(self.A.shape[1]), np.zeros(len(self.b)))
@@ -134,7 +144,20 @@ class Lasso(Problem[LassoPoint]):
         own = self.residual_of(coef)
         residual = own if residual is None else inputs.as_vector(residual, "residual", n)
         residual = self.feasible_residual(residual, residual @ self.A)
-        return self.bounds(self.primal_value(coef, own), self.dual_value(residual), LassoPoint(coef, residual))
+        # b - Ax is off by at most this length, and b'r - ½‖r‖² by the rounding of its terms.
+        error = EPS * (np.linalg.norm(own) + (2 + np.sqrt(np.count_nonzero(coef))) * self._lengths @ np.abs(coef))
+        primal, dual = self.primal_value(coef, own), self.dual_value(residual)
+        above = error * (np.linalg.norm(own) + error / 2) + 8 * EPS * primal
+        below = 4 * EPS * np.abs(residual) @ (np.abs(self.b) + np.abs(residual))
+        if self.penalty == 0:
+            below = max(below, dual - self._unexplained.bound)
+        return self.bounds(primal + above, max(dual - below, 0.0), LassoPoint(coef, residual), rounding=above + below)
+
+    def reduce(self) -> Reduction:
+        """With no penalty, the bound's factorisation comes first, so that a time limit can refuse it."""
+        if self.penalty == 0:
+            _ = self._unexplained
+        return super().reduce()
 
     def describe(self) -> Description:
         return Description(repr(self), kkt.PRIMAL, kkt.DUAL)

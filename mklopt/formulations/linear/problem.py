@@ -23,17 +23,21 @@ from mklopt.base.arrays import (
     is_pandas,
     is_sparse,
 )
+from mklopt.base.offsets import Offsets, exactly_balanced
 from mklopt.formulations.kernel import Loss, NormBall, make_loss
+from mklopt.formulations.kernel.certificate import PrimalHalf, dual_half
+from mklopt.formulations.kernel.rays import exact_ray
 from mklopt.formulations.kernel.targets import as_column, labelled_rows
 from mklopt.formulations.linear import conic, explanation
 from mklopt.formulations.linear.model import LinearModel, LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction
+from mklopt.kernels import function_spaces
 from mklopt.kernels.table import Table
 
 if TYPE_CHECKING:
     from mklopt.formulations.explanation import Description, Explanation
 
-# Two points coincide if no feature tells them apart by more than this share of its range.
+# The classes may coincide if no feature tells them apart by more than this share of its range.
 COINCIDENT = 1e-7
 
 
@@ -54,9 +58,13 @@ class LinearMKL(Problem[LinearPoint]):
     """
 
     conic_forms = ("socp",)
+    rounding_remedy = "Centre and scale the columns; or else lower C, or raise tol."
 
     def __init__(self, X: Any, labels: Any, C: float = 1.0, *, class_weight: Any = None, sample_weight: Any = None):
         self.table, self.C = Table.of(X), as_positive(C, "C", allow_infinite=True)
+        # The bias makes up for moving a column that lies far from 0, and products with it then don't cancel.
+        self._offsets = Offsets.of(self.X)
+        self._centred = self.X if self._offsets is None else self._offsets.removed_from(self.X)
         n, ids = self.X.shape[0], self.table.ids
         if len(given := as_column(labels, "labels")) != n:
             raise ValueError(f"labels has {len(given)} entries, but X has {n} rows")
@@ -86,59 +94,85 @@ class LinearMKL(Problem[LinearPoint]):
         """
         loss, a = self.loss, np.zeros(self.loss.shape)
         if alpha is not None:
-            a = loss.project(loss.signed(self._read(alpha, "alpha", self.table.ids, len(a))))
+            a = loss.repair(loss.signed(self._read(alpha, "alpha", self.table.ids, len(a))))
+        X = self._centred
         if coef is None:
-            W = self._shares(weights)[:, None] * (self.X.T @ a)
-        else:
-            W = self._read(coef, "coef", self._names(), self.X.shape[1])
-        g = self.X @ W
-        primal, scales, bias = self.primal_bound(W, g)
+            coef = self._shares(weights)[:, None] * (X.T @ a)
+        W = self._read(coef, "coef", self._names(), X.shape[1])
+        primal = self._primal_half(W, g := X @ W)
         if alpha is None:
-            a = loss.project((loss.b - g - bias) / np.where(loss.ridge > 0, loss.ridge, np.inf))
-        V = self.X.T @ a
-        dual, scale = self.dual_bound(a, V)
-        ray = self.ray(a, V) if np.isinf(primal) else None
-        return self.bounds(primal, dual, self._point(scales * W, bias, scale * a), ray)
+            a = loss.repair((loss.b - g - loss.best_bias(g)) / np.where(loss.ridge > 0, loss.ridge, np.inf))
+        dual = dual_half(loss, a, *self._curvatures(a))
+        if self._offsets is not None:
+            balanced = exactly_balanced(dual.a)
+            dual = dual_half(loss, balanced, *self._curvatures(balanced), scale=1.0)
+        point = self._point(primal.coef, primal.bias, dual.a)
+        if np.isinf(primal.value) and self.classes_may_coincide(a, X.T @ a):
+            return self.bounds(primal.value, dual.value, point, self.certify_ray(loss.alpha(a)), rounding=np.inf)
+        return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
+
+    def _primal_half(self, W: Array, g: Array) -> PrimalHalf:
+        """The objective at W, as if all rounding had gone against it. g is the centred X times W."""
+        loss, used = self.loss, np.flatnonzero(W.any(axis=1))
+        errors = EPS * (2 + np.sqrt(len(used))) * (abs(self._centred[:, used]) @ np.abs(W[used]))
+        terms = np.zeros((1, W.shape[1]))  # their sum is what centring takes from XW
+        if self._offsets is not None:
+            terms = self._offsets.medians[:, None] * W[self._offsets.columns]
+            errors += EPS * (2 + np.sqrt(len(terms))) * np.abs(terms).sum(axis=0)
+        value, scales, bias = self.primal_bound(W, g - loss.sides * errors)
+        value *= 1 + 8 * EPS
+        rounding = value - self.primal_bound(W, g)[0] if value < np.inf else 0.0
+        return PrimalHalf(value, scales * W, bias - scales * terms.sum(axis=0), rounding)
+
+    def _curvatures(self, a: Array) -> tuple[float, float]:
+        """max_j ‖X_j'a‖² as it is computed, and the most that it can be."""
+        V, errors = np.abs(self._centred.T @ a), 4 * EPS * (abs(self._centred).T @ np.abs(a))
+        return float(np.square(V).sum(axis=1).max()), float(np.square(V + errors).sum(axis=1).max())
 
     def primal_bound(self, W: Array, g: Array) -> tuple[float, Array, Array]:
         """The objective at W with g = XW, and for each class the factor on W and the bias that it takes."""
         scales = np.ones(W.shape[1])
         if self.loss.is_hard:
-            noise = 4 * EPS * np.abs(self._extremes).max(axis=0) @ np.abs(W)
+            noise = 4 * EPS * np.abs(g).max(axis=0)
             scales = self.loss.best_scale(g, np.square(W).sum(axis=0), noise)
         bias = self.loss.best_bias(scales * g)
         regulariser = np.linalg.norm(scales * W, axis=1).sum() ** 2 / 2
         return regulariser + self.loss.losses(scales * g + bias).sum(), scales, bias
 
-    def dual_bound(self, a: Array, V: Array) -> tuple[float, float]:
-        """The dual objective at the best multiple of a feasible a with V = X'a, and that factor."""
+    def dual_bound(self, a: Array, V: Array) -> float:
+        """The dual objective at the best multiple of a feasible a with V = X'a, for a solver's estimate."""
         curvature = float(np.square(V).sum(axis=1).max())
         scale = self.loss.best_dual_scale(a, curvature)
-        return self.loss.gains(scale * a).sum() - scale**2 * curvature / 2, scale
+        return self.loss.gains(scale * a).sum() - scale**2 * curvature / 2
 
-    def ray(self, a: Array, V: Array) -> Ray | None:
-        """A hard margin has no solution if, for some class, a balanced α ≥ 0 has V = X'Yα = 0."""
+    def classes_may_coincide(self, a: Array, V: Array) -> bool:
+        """Whether, under a hard margin, V = X'a is about 0 for some class. This only says when to look for a ray."""
         if not self.loss.is_hard:
-            return None
-        masses, ranges = np.abs(a).sum(axis=0), np.ptp(self._extremes, axis=0)
+            return False
+        masses, ranges = np.abs(a).sum(axis=0), self._ranges
         apart = (np.abs(V) > COINCIDENT * np.outer(ranges, masses))[ranges > 0].any(axis=0)
-        if not (inseparable := (masses > 0) & ~apart).any():
+        return bool(((masses > 0) & ~apart).any())
+
+    def certify_ray(self, direction: Array) -> Ray | None:
+        a = self.loss.repair(self.loss.signed(direction))
+        if not self.loss.is_hard or (ray := exact_ray(a, lambda rows: function_spaces.linear(self.X[rows]))) is None:
             return None
         reason = (
             "No hyperplane separates the classes, so the hard margin has no solution: the ray weights the two sides to one "
-            f"point (to {COINCIDENT:g} of each feature's range). Use a finite C."
+            "point, up to the rounding of the data. Use a finite C."
         )
-        return Ray("infeasible", self.loss.alpha(a * inseparable / masses[inseparable].sum()), reason)
+        return Ray("infeasible", self.loss.alpha(ray), reason)
 
     def reduce(self) -> Reduction:
         """Drop weightless samples, centre dense features, which only moves the bias, and store sparse ones by column."""
         rows = self._weighted_rows
-        X, reduced = self.X[rows], copy(self)
-        vars(reduced).pop("_extremes", None)
+        X, reduced = self._centred[rows], copy(self)
+        vars(reduced).pop("_ranges", None)
         if not is_sparse(X):
             X -= X[0].copy()  # a constant column becomes exactly 0
             X -= X.mean(axis=0)
         reduced.table, reduced.loss = Table(X.tocsc() if is_sparse(X) else X), self.loss.take(rows)
+        reduced._offsets, reduced._centred = None, reduced.X
 
         def lift(answers: Sequence[Parts]) -> Parts:
             if answers[0].get("alpha") is None:
@@ -172,10 +206,10 @@ class LinearMKL(Problem[LinearPoint]):
         return f"LinearMKL({counted(self.X.shape[1], 'feature')} on {counted(self.X.shape[0], 'sample')}, C={self.C!r})"
 
     @cached_property
-    def _extremes(self) -> Array:
-        """(2, features) the least and the largest value of each, on the samples that count."""
+    def _ranges(self) -> Array:
+        """(features,) on the samples that count."""
         X = self.X[self._weighted_rows]
-        return np.array([dense(X.min(axis=0)).ravel(), dense(X.max(axis=0)).ravel()])
+        return dense(X.max(axis=0) - X.min(axis=0)).ravel()
 
     @property
     def _weighted_rows(self) -> Indices:

@@ -87,6 +87,10 @@ class Gated(Source):
         for some in spans(len(rows), STRIP):
             self.add_combination(members, weights, rows[some], rows[: some.stop], out[some, : some.stop])
 
+    def cost_of_forms(self, members: Indices, n: int) -> float:
+        """Its products use no symmetry, and each kernel meets the coefficients of several."""
+        return 3 * self.kernels.cost_of_forms()
+
     def diagonals(self, members: Indices) -> tuple[Array, Indices]:
         return (self.kernels.diagonals * self.right.T**2).sum(axis=0, keepdims=True), members
 

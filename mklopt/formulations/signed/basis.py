@@ -10,6 +10,7 @@ Kernels are nearly dependent, and their spectra fall below rounding, so neither 
 import numpy as np
 from scipy.linalg import solve_triangular
 
+from mklopt.base import deadline
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.spectra import eigenpairs, least_eigenvalue
 from mklopt.formulations.kernel.schur import CUTOFF
@@ -21,12 +22,14 @@ ROUNDING = 1e-14  # less is only the rounding of its entries, so the kernel is a
 DISTINCT = 1e-9  # less can take weights whose rounding shows in a gap of 1e-6
 
 MOST_OUTSIDE = 1e-4  # of an E_j beyond the range, where X ⪰ 0 would not keep K_η semidefinite
+MOST_ACROSS = 0.1  # of an E_j between the range and the rest, which X doesn't see at all
 
 
 class Basis:
     """For the kernels `live`, on n rows. Their span has the dimension d, and X the order r."""
 
     def __init__(self, kernels: KernelStack, live: Indices, trace: float) -> None:
+        deadline.check((40 + 4 * len(live)) * kernels.n**3)  # with the first certificate
         self.trace, self._count = trace, len(kernels)
         self.E, triangle, order, self._remainders = pivoted_orthonormal(kernels.take(live).matrices(), ROUNDING)
         self.order, self._weights_to_plain = live[order], triangle / trace  # e from η[order]
@@ -107,7 +110,8 @@ def _whitening(mean: Array, E: Array) -> tuple[Array, Array, Array]:
     values, vectors = eigenpairs(mean)
     floor = CUTOFF * values[-1]
     outside = vectors[:, values <= floor]
-    if np.linalg.norm(outside.T @ E @ outside, axis=(1, 2)).max() < MOST_OUTSIDE:
+    beyond, across = (np.linalg.norm(part, axis=(1, 2)).max() for part in (outside.T @ E @ outside, E @ outside))
+    if beyond < MOST_OUTSIDE and across < MOST_ACROSS:
         vectors, values = np.ascontiguousarray(vectors[:, values > floor]), values[values > floor]
     lift = np.maximum(floor - values, 0.0)
     return vectors, np.sqrt(values + lift), lift

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, ClassVar, Unpack
 
 import numpy as np
@@ -14,6 +15,7 @@ from mklopt.base.memory import too_large
 from mklopt.base.spectra import eigenpairs, positive_root
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 from mklopt.formulations.kernel import KernelPoint, description, explanation, schur
+from mklopt.formulations.kernel.certificate import dual_half
 from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
 from mklopt.formulations.kernel.targets import LossOptions
@@ -21,6 +23,8 @@ from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Redu
 from mklopt.formulations.signed.basis import DISTINCT, ROUNDING, Basis
 from mklopt.formulations.signed.weights import SignedWeights
 from mklopt.kernels.bank import as_bank
+
+FLAT = 1e-5  # a kernel whose centred trace is below this share of its trace is nearly constant
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,7 @@ class LanckrietSDP(NamedProblem):
     """
 
     transductive = True
+    centres = False  # K_η ⪰ 0 is asked of the kernels as they are
     conic_forms = ("sdp",)
     weight_set: SignedWeights
 
@@ -71,8 +76,12 @@ class LanckrietSDP(NamedProblem):
     def cheap_to_certify(self) -> bool:
         return False
 
+    @property
+    def certificate_flops(self) -> float:
+        return 20.0 * self.bank.n**3
+
     def start(self) -> SignedPoint:
-        a = self.loss.project(np.zeros(self.loss.shape))
+        a = self.loss.repair(np.zeros(self.loss.shape))
         Z = np.zeros((self.bank.n, self.bank.n))
         return SignedPoint(self.weight_set.equal_shares(), a[:, 0], 0.0, self.loss.alpha(a), Z)
 
@@ -85,24 +94,42 @@ class LanckrietSDP(NamedProblem):
         """
         weights = self.weight_set.repair(self._read_weights(weights))
         a = self._read_samples(coef, "coef") if alpha is None else self.loss.signed(self._read_samples(alpha, "alpha"))
-        a = self.loss.project(a)
-        primal, coef, bias = self.primal_bound(weights, a if coef is None else self._read_samples(coef, "coef"))
-        primal += self._blur_of_weights(weights, coef)
-        ray = self._ray(a, self.kernels.quadratic_forms(a)) if self.loss.is_hard and np.isinf(primal) else None
+        a = self.loss.repair(a)
+        primal = self.primal_half(weights, a if coef is None else self._read_samples(coef, "coef"))
+        missed = self._rounding_of_weights(weights, primal.coef)
+        primal = primal._replace(value=primal.value + missed, rounding=primal.rounding + missed)
         padded = np.zeros(self.bank.n)
         padded[self.labelled] = a[:, 0]
         t, Z = self.weight_set.repair_multiplier(self.basis.E @ padded @ padded, self._read_multiplier(multiplier))
-        scale = self.loss.best_dual_scale(a, curvature := self.trace * (t + EPS * float(padded @ padded)))
-        a = np.clip(scale * a, self.loss.lower, self.loss.upper)
-        dual = self.loss.gains(a).sum() - 0.5 * scale**2 * curvature
-        return self.bounds(
-            primal, dual, SignedPoint(weights, coef[:, 0], bias[0], self.loss.alpha(a), scale**2 * Z), ray
-        )
+        most = self.trace * t + self._rounding_of_equations(weights, a, Z)
+        if self._hides_a_kernel:  # no K ⪰ 0 has a'Ka above ‖a‖² times its trace
+            most = max(most, self.trace * float(padded @ padded))
+        dual = dual_half(self.loss, a, self.trace * t, most)
+        point = SignedPoint(weights, primal.coef[:, 0], primal.bias[0], self.loss.alpha(dual.a), dual.scale**2 * Z)
+        return self._paired(primal, dual, point, a)
 
-    def _blur_of_weights(self, weights: Array, coef: Array) -> float:
+    def _rounding_of_equations(self, weights: Array, a: Array, Z: Array) -> float:
+        """Each q_m + ⟨Z, K_m⟩ = t tr K_m is a little off, and that counts by the weight of K_m.
+
+        The rounding of Z meets only K_η. Where kernel values are rounded too, it meets each kernel before they cancel.
+        """
+        is_exact = self.bank.supplied is not None and self.bank.normalize is None
+        size = self.trace if is_exact else np.abs(weights) @ self.bank.traces
+        return np.abs(weights) @ self.kernels.rounding_of_forms(a) + 4 * EPS * np.linalg.norm(Z) * size / len(Z)
+
+    @cached_property
+    def _hides_a_kernel(self) -> bool:
+        """Whether a kernel seems a combination of the others only because it is nearly constant, as they are."""
+        combinations = self.basis.beyond(ROUNDING)
+        if not len(combinations):
+            return False
+        flat = self.bank.centred_traces[combinations] < FLAT * self.bank.traces[combinations]
+        return not all(map(self.bank.is_constant, combinations[flat].tolist()))
+
+    def _rounding_of_weights(self, weights: Array, coef: Array) -> float:
         """Rounded weights miss the trace and the cone by a share that grows with their size. To make up for it by adding
         kernels and scaling back would raise the regulariser by that share."""
-        share = 2 * EPS * (np.abs(weights) @ self.bank.traces) / self.trace
+        share = (np.abs(weights) * (2 * EPS + self._scale_errors)) @ self.bank.traces / self.trace
         return share * abs(np.vdot(coef, self.kernels.apply(weights, coef))) / 2
 
     def _read_multiplier(self, Z: Any) -> Array:

@@ -8,7 +8,6 @@ from mklopt.base.arrays import EPS, Array
 from mklopt.base.spectra import least_eigenvalue
 from mklopt.base.threads import serial_blas
 from mklopt.formulations.signed.basis import Basis
-from mklopt.kernels.bank import is_null
 from mklopt.kernels.stack import KernelStack
 
 
@@ -16,7 +15,7 @@ class SignedWeights:
     """The weight set of `LanckrietSDP`."""
 
     def __init__(self, kernels: KernelStack, trace: float) -> None:
-        self.kernels, self.trace, self.live = kernels, trace, np.flatnonzero(~is_null(kernels.traces))
+        self.kernels, self.trace, self.live = kernels, trace, np.flatnonzero(kernels.traces)
         if not len(self.live):
             raise ValueError("every kernel is zero, so no weights can meet the constraint on the trace")
 

@@ -125,7 +125,9 @@ class SparsePCA(Problem[SparsePCAPoint]):
         block = _semidefinite(X[places]) if X[places].trace() > 0 else np.ones((1, 1))
         X[...] = 0
         X[places] = block = self.within_budget(block)
-        return float(np.vdot(self.S[places], block))
+        # The trace, the budget and the cone are met only up to rounding, and meeting them exactly may cost this much.
+        rounding = 4 * EPS * (len(support) + self.k) * np.abs(self.S[places]).max()
+        return float(np.vdot(self.S[places], block) - rounding)
 
     def within_budget(self, X: Array) -> Array:
         """A semidefinite X scaled to trace 1, and mixed with its own diagonal until Σ |X_ij| ≤ k."""
@@ -142,7 +144,10 @@ class SparsePCA(Problem[SparsePCAPoint]):
             U[...] = 0
         np.fill_diagonal(U, 0)
         rho = max(U.max(), -U.min())
-        dual = largest_eigenvalue(self.S + U) + (self.k - 1) * rho
+        shifted, budget = self.S + U, (self.k - 1) * rho
+        dual = (
+            largest_eigenvalue(shifted) + budget + EPS * (8 + np.sqrt(len(self))) * (np.linalg.norm(shifted) + budget)
+        )
         np.fill_diagonal(U, -rho)
         return dual
 

@@ -38,7 +38,7 @@ class KernelActiveSet(KernelMethod):
         return too_large(8 * ((3 + outputs) * n**2 + 4 * m * (m + n * outputs)))
 
     def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        weights, a = start.weights, problem.loss.project(problem.loss.signed(start.alpha))
+        weights, a = start.weights, problem.loss.repair(problem.loss.signed(start.alpha))
         if not run.warm:
             guess = yield from first_svm(problem, start, run, 1e-2)
             weights, a = guess.weights, guess.a

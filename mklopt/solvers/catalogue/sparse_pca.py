@@ -30,7 +30,7 @@ class SparsePCAAuto(SparsePCAADMM):
         p, other = len(problem), SparsePCAInteriorPoint()
         can_hand_over = p <= MOST_FOR_INTERIOR_POINT and not other.refusal(problem)
         yield from islice(super().iterate(problem, start, run), 1000 + p**3 // 100 if can_hand_over else None)
-        run.notes.append("ADMM was slow here, so auto went on with interior-point.")
+        run.hand_over(other, "ADMM was slow here, so auto went on with interior-point.")
         yield from other.iterate(problem, start, run)
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from mklopt.base import deadline
 from mklopt.base.arrays import Array, Indices, dense
 from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.base.triangular import LEAST_PIVOT
@@ -75,6 +76,7 @@ def _accuracy(gap: float, goal: float) -> float:
 
 
 def _gram(columns: Any) -> Array:
+    deadline.check(columns.size * columns.shape[1])
     return np.ascontiguousarray(dense(columns.T @ columns))
 
 

@@ -57,9 +57,9 @@ class _Proof:
 
     def candidate(self, fit: Fit) -> Candidate:
         problem = self.problem
-        if problem.ray(fit.a, fit.V) is not None:
+        if problem.classes_may_coincide(fit.a, fit.V):
             return Candidate(coef=fit.W, alpha=problem.loss.alpha(fit.a), estimate=0.0)
-        if (dual := problem.dual_bound(fit.a, fit.V)[0]) >= self.dual:
+        if (dual := problem.dual_bound(fit.a, fit.V)) >= self.dual:
             self.a, self.dual = fit.a, dual
         primal = fit.value if fit.design.loss is problem.loss else problem.primal_bound(fit.W, fit.g)[0]
         return Candidate(coef=fit.W, alpha=problem.loss.alpha(self.a), estimate=max(1 - self.dual / primal, 0.0))

@@ -52,7 +52,7 @@ class CovarianceAuto(CovarianceBlockCoordinate):
         feasible = yield from _until(lambda _: _crawls(sweeps) or costs_over(DENSE), ascent)
         if not feasible or _crawls(sweeps) or not costs_over(DENSE):
             return feasible
-        run.notes.append("The answer is dense, so auto tried first-order steps.")
+        run.hand_over(CovarianceProximalGradient(), "The answer is dense, so auto tried first-order steps.")
         gradient = CovarianceProximalGradient().iterate(problem, start, run)
         yield from _until(lambda steps: run.gap > 4 * (7 / 8) ** steps, gradient)
         run.notes.append("It then went back to block-coordinate ascent.")
@@ -68,14 +68,14 @@ def _ill_conditioned(problem: SparseInverseCovariance, start: CovariancePoint, s
     if suits_active_set:
         methods.append(CovarianceActiveSet(MOST_DIRECT))
     if movable > MOST_DIRECT:
-        run.notes.append("Block-coordinate ascent was slow here, so auto went on with admm.")
+        run.hand_over(CovarianceADMM(), "Block-coordinate ascent was slow here, so auto went on with admm.")
         reached, run.warm = CovariancePoint(sweeps.precision, sweeps.W), True
         admm = CovarianceADMM().iterate(problem, reached, run)
         yield from _until(lambda n: run.gap > 4 * 0.1 ** (n / 100) if suits_active_set else n >= ADMM_STEPS, admm)
         methods.reverse()  # the one that can factor its system comes first
     for method in methods:
         if not method.refusal(problem):
-            run.notes.append(f"The problem is ill-conditioned, so auto went on with {method.name}.")
+            run.hand_over(method, f"The problem is ill-conditioned, so auto went on with {method.name}.")
             yield from method.iterate(problem, start, run)
     run.notes.append("The solution is too ill-conditioned for a closer bound: raise the penalty, or tol.")
 

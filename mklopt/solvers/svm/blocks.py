@@ -61,7 +61,7 @@ class Blocks:
         self.kernels, self.loss, self.run = kernels, loss, run
         self.largest = min(size or largest_block(kernels), kernels.n, loops.MOST_VARIABLES)
         self.size, self._visited = min(size or FIRST_BLOCK, self.largest), 0
-        self._seconds_for_all_pairs = 2e-9 * kernels.cost_of_forms()
+        self._seconds_for_all_pairs = 2.5e-9 * kernels.cost_of_forms()
         self._space = np.empty(self.largest**2)  # reused, since fresh memory costs as much as the kernel values
 
     def step(self, weights: Array, a: Array, f: Array, rows: Indices, tol: float) -> Array:

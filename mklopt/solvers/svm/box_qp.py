@@ -72,6 +72,6 @@ def solve_outputs(K: Array, loss: Loss, a: Array, f: Array, tol: float, deadline
 
 def solve_svm(K: Array, loss: Loss, start: Array | None = None, tol: float = 1e-9) -> Array:
     """The α of the SVM on the n × n matrix K, with margins right to `tol`."""
-    a = loss.project(np.zeros(loss.shape) if start is None else loss.signed(start))
+    a = loss.repair(np.zeros(loss.shape) if start is None else loss.signed(start))
     K = np.require(K, float, ["C", "W"])
     return loss.alpha(solve_outputs(K, loss, a, K @ a, tol))

@@ -40,7 +40,7 @@ class ValueFunction:
     def at(self, weights: Array, start: Array | None = None, tol: float = 1e-11) -> Evaluation:
         """Solve the SVM at η, from the signed a of `start`, until its margins are right to `tol`."""
         kernels, weights = self.problem.kernels, np.asarray(weights, float)
-        a = self.loss.project(np.zeros(self.loss.shape) if start is None else start)
+        a = self.loss.repair(np.zeros(self.loss.shape) if start is None else start)
         K = kernels.combine(weights) if kernels.n <= min(WHOLE, largest_block(kernels)) else None
         if K is None and self.loss.total and self.loss.is_free(a).all():
             a = outliers_first(kernels, weights, self.loss)
