@@ -9,9 +9,9 @@ if TYPE_CHECKING:
     from mklopt.driver import NotOptimalWarning as NotOptimalWarning
     from mklopt.driver import iterate as iterate
     from mklopt.driver import solve as solve
+    from mklopt.loading import load as load
     from mklopt.paths import path as path
     from mklopt.result import Result as Result
-    from mklopt.result import load as load
     from mklopt.studies import study as study
 
 __version__ = "0.2.0"
@@ -23,7 +23,7 @@ _HOMES = {
     "Result": "result",
     "compare": "comparison",
     "iterate": "driver",
-    "load": "result",
+    "load": "loading",
     "path": "paths",
     "solve": "driver",
     "study": "studies",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +18,7 @@ from mklopt.base.arrays import as_positive
 from mklopt.driver import Driver
 from mklopt.entry import Entry
 from mklopt.formulations.problem import Problem
+from mklopt.outputs import write_folder
 from mklopt.result import Result
 from mklopt.solvers import registry
 from mklopt.solvers.contract import Solver
@@ -129,21 +131,27 @@ class Comparison(tables.Tabular):
 
         return convergence(self, ax, x=x, y=y)
 
-    def save(self, folder: tables.File, title: str = "Comparison of solvers") -> Path:
-        """Write report.html, table.csv, traces.csv and convergence.png into `folder`, and return it."""
+    def save(
+        self, folder: tables.File, title: str = "Comparison of solvers", extra: Mapping[str, str] | None = None
+    ) -> Path:
+        """Write report.html, table.csv, traces.csv and convergence.png into a folder, and return it.
+
+        Args:
+            folder: Files of those names in it are replaced only if mklopt wrote them. Otherwise it is an error.
+            title: Of the report.
+            extra: The text of further files, by name.
+        """
         from mklopt.plots.style import plain, saved_axes
         from mklopt.report import comparison_report
 
-        folder = Path(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        self.to_csv(folder / "table.csv")
-        tables.write(tables.to_csv(self.traces), folder / "traces.csv")
-        with saved_axes(folder / "convergence.png", dpi=160) as ax:
+        with saved_axes(picture := io.BytesIO(), format="png", dpi=160) as ax:
             self.plot(ax)
             if self.entries[0].problem is None:
                 ax.set_title(plain(self.entries[0].result.problem), fontsize=10, loc="left")
-        tables.write(comparison_report(self.entries, self, title), folder / "report.html")
-        return folder
+        texts = {"table.csv": self.to_csv(), "traces.csv": tables.to_csv(self.traces), **(extra or {})}
+        files = {name: text.encode() for name, text in texts.items()} | {"convergence.png": picture.getvalue()}
+        write_folder(Path(folder), comparison_report(self.entries, self, title), files)
+        return Path(folder)
 
     def _index(self, keys: list[Any]) -> pd.Index:
         import pandas as pd

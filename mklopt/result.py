@@ -2,25 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from html import escape
-from math import inf, nan
+from math import inf, isfinite, nan
 from typing import TYPE_CHECKING, Any
 
 from mklopt import storage, tables
 from mklopt.base.arrays import Array
+from mklopt.base.threads import serial_blas
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.solvers.contract import Solver
 from mklopt.solvers.registry import name_of
-from mklopt.status import Status
+from mklopt.status import Status, verdict
+from mklopt.storage.version_1 import UNTESTED
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from mklopt.formulations.explanation import Explanation
 
+RECHECK = 0.02  # the share of the tolerance by which a second certificate of one point may differ from the first
 TRACE_COLUMNS = (
     *("iteration", "time", "primal", "dual", "gap", "relative_gap"),
     *("iterate_primal", "iterate_dual", "reported_primal", "reported_dual"),
@@ -57,6 +60,7 @@ class Result:
     notes: tuple[str, ...]
     records: Sequence[Mapping[str, float]]  # the rows of `trace`
     points: Sequence[Any] = ()  # the repaired iterate of each row, if they were kept
+    inputs: Any = None  # for a result that an estimator made: what raw rows go through before `model` sees them
 
     @classmethod
     def of_no_run(cls, problem: Problem, solver: Solver | str, status: Status, message: str, tol: float) -> Result:
@@ -86,7 +90,8 @@ class Result:
 
     @cached_property
     def model(self) -> Any:
-        return self.problem.model(self.point)
+        model = self.problem.model(self.point)
+        return model if self.inputs is None else OnRawRows(model, self.inputs)
 
     def explain(self) -> Explanation:
         """The KKT conditions at `point`, and where its gap comes from."""
@@ -117,12 +122,49 @@ class Result:
         return f"<p><b>{escape(self._heading())}</b></p><table>{rows}</table><p>{escape(self.message)}</p>"
 
 
-def load(path: tables.File, known: Iterable[Callable[..., Any]] = ()) -> Result:
-    """A result that `Result.save` wrote.
+@dataclass(frozen=True, eq=False)
+class OnRawRows:
+    """A model that takes new rows as its estimator took them, before coding and scaling."""
 
-    A file holds no code. If the problem uses functions or classes of your own, list them in `known`.
-    """
-    result = storage.read(path, [Result, *known])
-    if not isinstance(result, Result):
-        raise ValueError(f"{path} holds a {type(result).__name__}, not a result")
-    return result
+    model: Any
+    inputs: Any
+
+    def predict(self, new: Any = None) -> Any:
+        return self.model.predict(None if new is None else self.inputs(new))
+
+    def decision_function(self, new: Any = None) -> Array:
+        return self.model.decision_function(None if new is None else self.inputs(new))
+
+    def gates(self, X: Any = None) -> pd.DataFrame:
+        return self.model.gates(None if X is None else self.inputs.features(X))
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "model":
+            raise AttributeError(name)
+        return getattr(self.model, name)
+
+
+def as_proven(stored: Result) -> Result:
+    """A stored result, with the bounds and the status that its point proves, if those are worse than the recorded ones."""
+    problem = stored.problem
+    if stored.point is None or not problem.convex:
+        return stored
+    if UNTESTED in problem.notes:
+        message = f"{UNTESTED} So neither bound can be trusted."
+        return replace(stored, status="failed", message=message, dual=-inf, gap=inf, relative_gap=inf, ray=None)
+    with serial_blas():
+        if stored.ray is not None and (ray := problem.certify_ray(stored.ray)) and ray.status == stored.status:
+            return stored
+        bounds = problem.certify(**stored.point.parts())
+    sign, noise = -1 if problem.maximises else 1, max(RECHECK * stored.tol, 1e-12)
+    slack = noise * problem.gap_unit(bounds.primal) if isfinite(bounds.primal) else 0.0
+    holds = sign * bounds.primal <= sign * stored.primal + slack and sign * bounds.dual >= sign * stored.dual - slack
+    if stored.status in ("infeasible", "unbounded"):
+        holds = bounds.ray is not None and bounds.ray.status == stored.status
+    if holds and (stored.status != "optimal" or bounds.relative_gap <= stored.tol + noise):
+        return stored
+    reason = f"It was stored as {stored.status!r}, but its point proves less than was recorded"
+    status, message = verdict(problem, bounds, stored.tol, "stalled" if stored.finished else stored.status, reason)
+    proven = {name: getattr(bounds, name) for name in ("primal", "dual", "gap", "relative_gap")}
+    direction = None if bounds.ray is None else bounds.ray.direction
+    return replace(stored, status=status, message=" ".join([message, *stored.notes]), ray=direction, **proven)

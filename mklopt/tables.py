@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from html import escape
 from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
+
+from mklopt.base.writing import atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -86,7 +87,8 @@ def to_csv(table: pd.DataFrame) -> str:
 
 def write(text: str, path: File | None) -> str:
     if path is not None:
-        Path(path).write_text(text, encoding="utf-8")
+        with atomically(path) as file:
+            file.write(text.encode())
     return text
 
 
@@ -127,6 +129,7 @@ def _flat(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _inert(value: Any) -> Any:
-    if isinstance(value, Real) or re.fullmatch(r"[-+]?[\d.]+", text := str(value)):
+    """A number is no formula, and neither are bare signs such as + or +/-."""
+    if isinstance(value, Real) or re.fullmatch(r"[-+]?[\d.]+([eE][-+]?\d+)?|[-+][-+/]*", text := str(value)):
         return value
     return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else value

@@ -16,8 +16,9 @@ TABLE = pd.DataFrame(X, columns=list("abcdefgh"))
 UNITS = 10.0 ** np.arange(-4, 4)
 
 
-def test_a_given_penalty_is_graphical_lassos_alpha():
-    ours, theirs = SparsePrecision(0.2, tol=1e-11).fit(3 * X), GraphicalLasso(0.2, tol=1e-9, enet_tol=1e-12).fit(3 * X)
+def test_without_standardising_a_penalty_is_graphical_lassos_alpha():
+    ours = SparsePrecision(0.2, standardize=False, tol=1e-11).fit(3 * X)
+    theirs = GraphicalLasso(0.2, tol=1e-9, enet_tol=1e-12).fit(3 * X)
     for name in ("location_", "covariance_", "precision_"):
         assert getattr(ours, name) == pytest.approx(getattr(theirs, name), abs=1e-4)
     assert ours.score(X) == pytest.approx(theirs.score(X), rel=1e-5)
@@ -40,7 +41,7 @@ def test_held_out_scores_are_those_of_cross_validation():
 
 
 def test_ebic_follows_its_definition_and_finds_the_chain():
-    model = SparsePrecisionCV([0.4, 0.1], criterion="ebic", tol=1e-10).fit(TABLE)
+    model = SparsePrecisionCV([0.4, 0.1], criterion="ebic", standardize=False, tol=1e-10).fit(TABLE)
     likelihood = multivariate_normal(model.location_, np.linalg.inv(model.precision_)).logpdf(X).sum()
     assert model.scores_.min() == pytest.approx(-2 * likelihood + len(model.edges_) * np.log(1000 * 8**2))
     edges = SparsePrecisionCV(criterion="ebic").fit(TABLE).edges_

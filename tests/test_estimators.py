@@ -22,9 +22,9 @@ from sklearn.utils.estimator_checks import check_dataframe_column_names_consiste
 import mklopt
 from mklopt import datasets, estimators
 from mklopt.estimators import MKLClassifier, MKLFeatureSelector, MKLOneClass, MKLRegressor
-from mklopt.estimators.scaling import ColumnScaling
 from mklopt.formulations import SKM, LpMKL
 from mklopt.kernels import ChiSquared, Gaussian, KernelBank, Linear, Polynomial
+from mklopt.preparation.scaling import STEP, ColumnScaling
 from tests.reference import data_file
 
 X, y = make_classification(90, 6, n_informative=3, random_state=0)
@@ -130,7 +130,7 @@ def test_scaling_logs_only_long_tails():
     table = np.column_stack([normal + 9, np.exp(2 * normal), normal > 1.5, np.full(500, 0.1)])
     scaling = ColumnScaling.learn(table)
     assert scaling.tails.columns.tolist() == [1]
-    assert scaling(table).std(axis=0) == pytest.approx([1, 1, 1, 0])
+    assert scaling(table).std(axis=0) == pytest.approx([1, 1, STEP * table[:, 2].std(), 0])
     assert np.corrcoef(scaling(table)[:, 1], normal)[0, 1] > 0.9999
     assert np.isfinite(scaling(-table)).all()
 
@@ -187,8 +187,8 @@ def test_a_frame_of_any_numeric_types_is_its_array(types):
     assert model.decision_function(table.astype(types)) == pytest.approx(expected, abs=1e-9)
     with pytest.raises(ValueError, match="same order"):
         model.predict(table.astype(types).iloc[:, ::-1])
-    with pytest.raises(ValueError, match="NaN in row 3, column 'c'"):
-        model.predict(table.assign(c=table["c"].drop(3)).astype(types))
+    with pytest.raises(ValueError, match="infinite value in row 3, column 'c'"):
+        model.predict(table.assign(c=table["c"].where(table.index != 3, np.inf)).astype(types))
 
 
 def test_search_calibration_and_pickle():
@@ -210,7 +210,7 @@ def test_labels_come_back_as_given(labels):
     assert (MKLClassifier().fit(counts.astype(np.float32), list(labels[y])).predict(counts) == expected).all()
 
 
-@pytest.mark.parametrize("cell", [np.nan, "n/a"])
+@pytest.mark.parametrize("cell", [np.inf, "seven", "1,200"])
 def test_a_bad_cell_is_named(cell):
     table = pd.DataFrame(X, columns=list("abcdef")).astype({"c": object})
     table.loc[7, "c"] = cell

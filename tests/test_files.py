@@ -113,7 +113,6 @@ REFUSED = [
     ("a,b,c\n1,0.5,0\n0.5,1,0\n0,0,1\n", None),
     (text(ROWS[:1]), "no rows of data"),
     ("", "empty"),
-    (text().encode("utf-16"), "not UTF-8"),
 ]
 
 

@@ -122,6 +122,7 @@ def test_each_formulation_states_its_sizes():
     sizes = {name: Recipe(formulation).pose(data)[0].sizes for name, formulation in by_name().items()}
     assert sizes.pop("svm") == {"n": 8, "m": 1}
     assert sizes.pop("lasso") == {"n": 8, "p": 3}
+    assert sizes.pop("localized-mkl") == {"n": 8, "m": 4}
     assert sizes.pop("linear-mkl") == {"n": 8, "m": 3, "p": 3}
     assert sizes.pop("sparse-pca") == sizes.pop("sparse-inverse-covariance") == {"p": 3}
     assert list(sizes.values()) == [{"n": 8, "m": 7}] * len(sizes)

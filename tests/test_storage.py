@@ -99,8 +99,8 @@ def test_a_file_cannot_name_code_to_import(tmp_path):
 
 def test_other_files_are_refused(tmp_path):
     mklopt.solve(Quadratic([2.0]), Shrink()).save(path := tmp_path / "result")
-    with pytest.raises(ValueError, match="version 2"):
-        mklopt.load(rewritten(path, '"version": 1', '"version": 2'))
+    with pytest.raises(ValueError, match="version 3"):
+        mklopt.load(rewritten(path, '"version": 2', '"version": 3'))
     path.write_bytes(path.read_bytes()[:500])
     with pytest.raises(ValueError, match="cut short"):
         mklopt.load(path)

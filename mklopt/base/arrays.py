@@ -19,6 +19,10 @@ EPS = float(np.finfo(float).eps)
 INPUT_ROUNDING = 5e-6
 
 
+class MatrixError(ValueError):
+    """A matrix is not symmetric, or not positive semidefinite. The nearest one that is may do instead."""
+
+
 def is_pandas(value: Any) -> bool:
     """Whether `value` is a DataFrame or Series, without paying for the import of pandas."""
     pandas = sys.modules.get("pandas")
@@ -59,11 +63,13 @@ def listed(items: Iterable[Any], most: int = 8) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
-def as_floats(value: Any, name: str, ndim: int | None = None, *, allow_infinite: bool = False) -> Array:
-    """A C-ordered float64 copy of `value`, which has `ndim` axes and no NaN."""
+def as_floats(
+    value: Any, name: str, ndim: int | None = None, *, allow_infinite: bool = False, allow_missing: bool = False
+) -> Array:
+    """A C-ordered float64 copy of `value`, which has `ndim` axes and only finite entries, unless others are allowed."""
     value = dense(value)
     try:
-        raw = value.to_numpy(na_value=np.nan) if is_pandas(value) else np.asarray(value)
+        raw = _values_of(value) if is_pandas(value) else np.asarray(value)
         if np.iscomplexobj(raw):
             raise ValueError("it is complex")
         array = np.array(raw, dtype=float, order="C")
@@ -73,7 +79,7 @@ def as_floats(value: Any, name: str, ndim: int | None = None, *, allow_infinite:
         raise ValueError(f"{name} must be a rectangular array of real numbers: {_text_cell(value) or error}") from None
     if ndim is not None and array.ndim != ndim:
         raise ValueError(f"{name} must have {ndim} {'axis' if ndim == 1 else 'axes'}, but its shape is {array.shape}")
-    bad = np.isnan(array) if allow_infinite else ~np.isfinite(array)
+    bad = np.isnan(array) if allow_infinite else np.isinf(array) if allow_missing else ~np.isfinite(array)
     if bad.any():
         where = tuple(np.argwhere(bad)[0])
         what = "NaN" if np.isnan(array[where]) else "an infinite value"
@@ -107,12 +113,19 @@ def as_symmetric(value: Any, name: str) -> Array:
     root = np.sqrt(np.abs(np.diag(matrix)))
     excess = np.abs(matrix - matrix.T) - 4 * INPUT_ROUNDING * np.maximum(np.outer(root, root), np.abs(matrix))
     if excess.max() > 0:
+        if is_triangle(matrix):
+            raise ValueError(f"{name} is not symmetric: it holds one triangle, and zeros. Mirror that triangle.")
         i, j = np.unravel_index(excess.argmax(), excess.shape)
-        raise ValueError(
+        raise MatrixError(
             f"{name} is not symmetric: entry ({i}, {j}) is {matrix[i, j]:.6g} but ({j}, {i}) is {matrix[j, i]:.6g}. "
             "If that is intended, average it with its transpose."
         )
     return (matrix + matrix.T) / 2
+
+
+def is_triangle(matrix: Array) -> bool:
+    """Whether a square matrix has only zeros on one side of its diagonal."""
+    return not (np.triu(matrix, 1).any() and np.tril(matrix, -1).any())
 
 
 def positions(wanted: Sequence[Any], among: Sequence[Any], name: str) -> Indices:
@@ -141,6 +154,12 @@ def frozen(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def _values_of(table: Any) -> Any:
+    """With NaN for every kind of gap. pandas 2 can't be asked for that in an array of integers."""
+    values = table.to_numpy()
+    return np.where(table.isna(), np.nan, values) if values.dtype == object else values
 
 
 def _place(value: Any, where: tuple[int, ...]) -> str:

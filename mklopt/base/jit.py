@@ -6,13 +6,16 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from time import perf_counter
 from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 from zlib import crc32
 
 import numba
+import numpy as np
 from numba.core import event
+from numba.core.caching import FunctionCache
 from numba.extending import is_jitted
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -31,8 +34,10 @@ def compiled_in_order(function: F) -> F:
 def _compile(function: F, liberties: set[str]) -> F:
     function.__qualname__ += _stamp_of_imported_loops(function)
     dispatcher: Any = numba.njit(fastmath=liberties, nogil=True, error_model="numpy")(function)
+    if dispatcher is function:  # NUMBA_DISABLE_JIT is set
+        return cast(F, np.errstate(all="ignore")(function))
     with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written to
-        dispatcher.enable_caching()
+        dispatcher._cache = _ForgivingCache(function)  # which is all that `enable_caching` does
     dispatcher.compile = _holding_ctrl_c()(dispatcher.compile)
     returned = get_type_hints(function).get("return")
     has_arrays = get_origin(returned) is tuple and not set(get_args(returned)) <= {int, float, bool}
@@ -81,18 +86,28 @@ def _interruptible(loop: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-class _FirstRunNotice(event.Listener):
-    """Says once why a run waits."""
+class _ForgivingCache(FunctionCache):
+    """Numba's cache on disk, except that a damaged or unwritable file only costs a compilation."""
 
-    given = False
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            loaded = super().load_overload(signature, context)
+        except Exception:  # a file that is cut short or garbled can raise anything as it is unpickled
+            loaded = None
+            with suppress(OSError):
+                self.flush()
+        if loaded is None:
+            _say_why_it_waits()
+        return loaded
 
-    def on_start(self, event: Any) -> None:
-        if not self.given and event.data["dispatcher"].py_func.__module__.startswith("mklopt."):
-            self.given = True
-            logging.getLogger("mklopt").warning("mklopt: compiling its loops, which takes some seconds, once.")
+    def save_overload(self, signature: Any, compiled: Any) -> None:
+        with suppress(Exception):
+            super().save_overload(signature, compiled)
 
-    def on_end(self, event: Any) -> None:
-        pass
+
+@cache
+def _say_why_it_waits() -> None:
+    logging.getLogger("mklopt").warning("mklopt: compiling its loops, which takes some seconds, once.")
 
 
 class _CompilerClock(event.Listener):
@@ -117,7 +132,6 @@ class _CompilerClock(event.Listener):
 
 _compiler = _CompilerClock()
 event.register("numba:compiler_lock", _compiler)
-event.register("numba:compile", _FirstRunNotice())
 
 
 def clock() -> float:

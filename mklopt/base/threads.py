@@ -4,6 +4,7 @@ The thread count is that of BLAS, so `OMP_NUM_THREADS` and `threadpoolctl` gover
 one thread: NumPy and SciPy each keep a pool of spinning workers, and on small matrices these only fight each other.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -37,7 +38,17 @@ def thread_count() -> int:
     """How many threads the caller may use: one inside `parallel_map`."""
     if getattr(_local, "is_worker", False):
         return 1
-    return _holders[0] if _holders else min((library.get_num_threads() for library in _blas()), default=1)
+    if _holders:
+        return _holders[0]
+    return min(library.get_num_threads() for library in _blas()) if _blas() else _count_without_blas()
+
+
+def _count_without_blas() -> int:
+    """threadpoolctl can't see Apple's Accelerate. Its variables then give the count, or else the cores do."""
+    from joblib import cpu_count
+
+    settings = [os.environ.get(name, "") for name in ("OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")]
+    return min((int(each) for each in settings if each.isdecimal() and int(each)), default=cpu_count())
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import sys
 from argparse import Namespace
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -12,16 +13,10 @@ from mklopt.cli.output import show
 from mklopt.cli.problems import data_of, pose, protect, recipe_of, source_of, tell
 from mklopt.cli.solving import run_each
 from mklopt.files import Data
-from mklopt.recipe import Preparation, Recipe, Scaling
+from mklopt.recipe import Model, Preparation, Recipe
 from mklopt.result import Result
 
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """What a model file holds."""
-
-    preparation: Preparation
-    result: Result
+PREDICTIONS = (b"prediction", b"id,prediction")  # the first line of a file of them
 
 
 def fit(options: Namespace) -> int:
@@ -36,6 +31,8 @@ def fit(options: Namespace) -> int:
         raise ValueError("fit needs a file of training data, or files of kernels")
     data = data_of(options, recipe)
     protect(source_of(options).files, [options.out])
+    if _has_content(options.out) and not storage.is_archive(options.out):
+        raise ValueError(f"{options.out} is not a model, and would be overwritten. Choose another --out.")
     problem, preparation = pose(options, _in_target_units(recipe, data), data)
     solved = run_each(problem, options)
     if status := show(solved, options):
@@ -55,15 +52,30 @@ def _in_target_units(recipe: Recipe, data: Data) -> Recipe:
 
 
 def predict(options: Namespace) -> int:
-    model, source = storage.read(options.model, [Model, Preparation, Scaling, Result]), source_of(options)
+    model, source = storage.read(options.model, [Model, Preparation, Result]).value, source_of(options)
     if not isinstance(model, Model):
         raise ValueError(f"{options.model} is not a model that mklopt fit wrote")
-    preparation = model.preparation
-    columns = None if preparation.scaling is None else preparation.scaling.columns
-    data = source.read(labelled=False, columns=columns, ids=preparation.ids)
     protect([options.model, *source.files], [options.out] if options.out else [])
+    if options.out and _has_content(options.out) and _first_line(options.out) not in PREDICTIONS:
+        raise ValueError(f"{options.out} holds no predictions, and would be overwritten. Choose another --out.")
+    preparation = model.preparation
+    if preparation.scaling is None:
+        data = source.read(labelled=False, ids=preparation.ids, n=model.result.bank.n)
+    else:
+        data = source.read(labelled=False, raw=True, columns=preparation.scaling.coding.names)
     ids = None if data.ids is None else pd.Index(data.ids, name="id")
-    table = pd.DataFrame({"prediction": preparation.predict(model.result, data)}, ids)
+    table = pd.DataFrame({"prediction": preparation.as_given(preparation.predict(model.result, data))}, ids)
+    for note in (*data.notes, *preparation.notes_on(data)):
+        print(tables.printable(note), file=sys.stderr)
     text = tables.write(tables.to_csv(table), options.out)
     sys.stdout.write(f"Saved {counted(len(table), 'prediction')} in {options.out}.\n" if options.out else text)
     return 0
+
+
+def _has_content(path: Path) -> bool:
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _first_line(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.readline(100).strip()

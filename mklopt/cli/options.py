@@ -70,14 +70,30 @@ def _data(command: ArgumentParser, about_file: str) -> Any:
     group.add_argument(
         "--kernel", action="append", default=[], metavar="NAME=FILE", help="a precomputed kernel; repeatable"
     )
+    group.add_argument(
+        "--view", action="append", default=[], metavar="NAME=FILE", help="a table of one view; repeatable"
+    )
+    group.add_argument("--shared-samples", action="store_true", help="keep only the samples that all files have")
+    group.add_argument(
+        "--keep", type=_names, action="extend", default=[], metavar="A,B", help="features that look like counters"
+    )
+    group.add_argument(
+        "--header", choices=["yes", "no"], type=str.lower, help="whether FILE has one, if that is in doubt"
+    )
+    group.add_argument("--sheet", metavar="NAME", help="of a workbook that has data on several")
+    group.add_argument("--encoding", metavar="NAME", help="of text, such as cp1250 (default: it is found)")
     group.add_argument("--variables", choices=["rows", "columns"], type=str.lower, help="where FILE has its variables")
     return group
 
 
 def _training_data(command: ArgumentParser) -> None:
-    group = _data(command, "CSV, TSV or LIBSVM (also .gz), .npy or .npz (default: scikit-learn's breast cancer data)")
+    group = _data(
+        command, "a table, workbook, Parquet, ARFF, .mat, LIBSVM or NumPy file (default: the breast cancer data)"
+    )
     group.add_argument("--labels", type=Path, metavar="FILE", help="labels in a file of their own, aligned by id")
     group.add_argument("--matrix", action="store_true", help="FILE is a ready covariance matrix")
+    group.add_argument("--repair-kernels", action="store_true", help="use the nearest symmetric, semidefinite kernels")
+    group.add_argument("--classes", action="store_true", help="the targets are classes, though they look like amounts")
 
 
 def _problem(command: ArgumentParser) -> None:
@@ -100,7 +116,11 @@ def _problem(command: ArgumentParser) -> None:
     )
     group.add_argument("--epsilon", type=number, help="the half-width of the regression tube")
     group.add_argument("--nu", type=number, help="the share of outliers, for the one-class loss")
-    group.add_argument("--penalty", type=_penalty, help="of the l1 norm (default: 0.1); for a network also ebic or cv")
+    group.add_argument(
+        "--penalty",
+        type=_penalty,
+        help="of the l1 norm (default: 0.1, or by a network's size); also ebic or cv",
+    )
     group.add_argument("--penalize-diagonal", action="store_true", default=None, help="of the precision matrix too")
     group.add_argument("--correlation", choices=["pearson", "rank"], default="pearson", help="of a network's samples")
     group.add_argument("--k", type=int, help="the number of variables in a sparse component")
@@ -121,7 +141,7 @@ def _predict(command: ArgumentParser) -> None:
     command.add_argument("model", type=Path, metavar="MODEL", help="a file that mklopt fit wrote")
     _data(command, "the new samples; columns are matched by name")
     command.add_argument("--out", type=Path, metavar="CSV", help="write the predictions there, not to standard output")
-    command.set_defaults(matrix=False, labels=None)
+    command.set_defaults(matrix=False, labels=None, repair_kernels=False)
 
 
 def _study(command: ArgumentParser) -> None:

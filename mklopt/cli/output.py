@@ -3,7 +3,6 @@
 import json
 from argparse import Namespace
 from math import isfinite
-from pathlib import Path
 
 import pandas as pd
 
@@ -16,7 +15,6 @@ from mklopt.recipe import Preparation
 from mklopt.result import Result
 from mklopt.summary import count_kept, weighted_thing, weights_of
 
-OUTPUTS = ("report.html", "table.csv", "traces.csv", "convergence.png", "weights.csv", "edges.csv", "unlabelled.csv")
 SHOWN = 10  # weights or edges in the terminal
 
 
@@ -44,9 +42,7 @@ def present(compared: Comparison, preparation: Preparation, options: Namespace) 
     if best is not None and not options.json:
         _show_weights(best, options)
     if options.out is not None:
-        compared.save(options.out)
-        if best is not None:
-            _save_answer(compared, best, preparation, options.out)
+        compared.save(options.out, extra=None if best is None else _answer_files(compared, best, preparation))
         tell(options, f"\nSaved the report, the tables and convergence.png. Open {options.out / 'report.html'}.")
     return status
 
@@ -67,11 +63,10 @@ def _show_weights(result: Result, options: Namespace) -> None:
         )
 
 
-def _save_answer(compared: Comparison, result: Result, preparation: Preparation, out: Path) -> None:
-    if weighted_thing(result.problem) == "edge":
-        tables.write(tables.to_csv(result.edges), out / "edges.csv")
-    else:
-        tables.write(tables.to_csv(compared.weights.rename_axis("name")), out / "weights.csv")
+def _answer_files(compared: Comparison, result: Result, preparation: Preparation) -> dict[str, str]:
+    is_network = weighted_thing(result.problem) == "edge"
+    found = {"edges.csv": result.edges} if is_network else {"weights.csv": compared.weights.rename_axis("name")}
     if len(rows := getattr(result, "unlabelled", ())):
         ids = rows if preparation.ids is None else [preparation.ids[row] for row in rows]
-        tables.write(tables.to_csv(pd.DataFrame({"id": ids, "prediction": result.predict()})), out / "unlabelled.csv")
+        found["unlabelled.csv"] = pd.DataFrame({"id": ids, "prediction": preparation.as_given(result.predict())})
+    return {name: tables.to_csv(table) for name, table in found.items()}

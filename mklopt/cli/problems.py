@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,21 +16,26 @@ from mklopt.tables import printable
 
 
 def source_of(options: Namespace) -> Source:
-    kernels: dict[str, Path] = {}
-    for given in options.kernel:
-        name, _, file = given.partition("=")
-        if not name or not file or name in kernels:
-            raise ValueError(f"--kernel takes NAME=FILE, with a new name each time, not {given!r}")
-        kernels[name] = Path(file).expanduser()
-    return Source(
-        options.file, options.target, options.drop, kernels, options.labels, options.variables, options.matrix
-    )
+    given = vars(options) | {"data": options.file, "header": options.header and options.header == "yes"}
+    given |= {option: _named_files(option, given[option]) for option in ("kernel", "view")}
+    return Source(**{field.name: given[field.name] for field in fields(Source)})
+
+
+def _named_files(option: str, given: list[str]) -> dict[str, Path]:
+    files: dict[str, Path] = {}
+    for each in given:
+        name, _, file = each.partition("=")
+        if not name or not file or name in files:
+            raise ValueError(f"--{option} takes NAME=FILE, with a new name each time, not {each!r}")
+        files[name] = Path(file).expanduser()
+    return files
 
 
 def recipe_of(options: Namespace) -> Recipe:
     parameters = {name: value for name in PARAMETERS if (value := getattr(options, name)) is not None}
     kernels = None if options.kernels is None else parse_kernels(options.kernels)
-    recipe = Recipe(formulation_named(options.formulation), parameters, kernels, options.normalize, options.correlation)
+    settings = kernels, options.normalize, options.correlation, options.classes
+    recipe = Recipe(formulation_named(options.formulation), parameters, *settings)
     idle = {
         "kernels": kernels and recipe.takes != "K",
         "normalize": options.normalize and recipe.takes != "K",
@@ -44,9 +49,13 @@ def recipe_of(options: Namespace) -> Recipe:
 
 def data_of(options: Namespace, recipe: Recipe) -> Data:
     source = source_of(options)
-    is_demo = source == Source(drop=[])  # no option about data is given
-    data = _breast_cancer(recipe.labelled) if is_demo else source.read(labelled=recipe.labelled)
-    tell(options, printable(data.summary()))
+    if source == Source(drop=[], keep=[]):  # no option about data is given
+        data = _breast_cancer(recipe.labelled)
+    else:
+        data = source.read(labelled=recipe.labelled, raw=recipe.takes_raw_tables)
+    for line in (data.summary(), *data.notes):
+        tell(options, printable(line))
+    recipe.check_classes(data)
     return data
 
 
@@ -56,7 +65,8 @@ def pose(options: Namespace, recipe: Recipe, data: Data) -> tuple[Problem, Prepa
         tell(options, f"Chosen by {options.penalty.upper()}: --penalty {penalty:.6g}")
         recipe = replace(recipe, parameters={**recipe.parameters, "penalty": penalty})
     problem, preparation = recipe.pose(data)
-    tell(options, printable(problem))
+    for line in (*preparation.notes, problem):
+        tell(options, printable(line))
     return problem, preparation
 
 

@@ -4,11 +4,12 @@ from argparse import Namespace
 from pathlib import Path
 
 from mklopt import comparison
-from mklopt.cli.output import OUTPUTS, present
+from mklopt.cli.output import present
 from mklopt.cli.problems import data_of, limits_of, pose, protect, recipe_of, source_of, tell
 from mklopt.comparison import Comparison, labelled, ready_driver
 from mklopt.entry import Entry
-from mklopt.formulations.problem import Problem
+from mklopt.formulations import Problem, SparseInverseCovariance
+from mklopt.outputs import OUTPUTS, refuse_to_replace_others
 from mklopt.recipe import Preparation
 from mklopt.solvers import registry
 
@@ -25,10 +26,11 @@ def solve(options: Namespace) -> int:
 
 
 def compare(options: Namespace) -> int:
+    is_demo = not source_of(options).files
+    options.out = options.out or (DEMO_FOLDER if is_demo and not options.json else None)
     problem, preparation = _posed(options)
-    if not source_of(options).files:
+    if is_demo:
         options.solvers = options.solvers or [name for name in registry.fitting(problem) if name in DEMO_SOLVERS]
-        options.out = options.out or (None if options.json else DEMO_FOLDER)
     if options.max_time is None:
         options.max_time = MOST_SECONDS if options.solvers else _fair_time(problem, options.tol)
         tell(options, f"Each solver has {options.max_time:g} s. For longer, pass --max-time SECONDS.")
@@ -63,5 +65,7 @@ def _posed(options: Namespace) -> tuple[Problem, Preparation]:
     data = data_of(options, recipe)
     if options.out is not None:
         protect(source_of(options).files, [options.out / name for name in OUTPUTS])
+        answer = "edges.csv" if recipe.formulation is SparseInverseCovariance else "weights.csv"
+        refuse_to_replace_others(options.out, [*OUTPUTS[:4], answer, *(["unlabelled.csv"] if data.unlabelled else [])])
         options.out.mkdir(parents=True, exist_ok=True)  # a folder that can't be made is an error before the solve
     return pose(options, recipe, data)

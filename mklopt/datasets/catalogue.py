@@ -55,7 +55,8 @@ CATALOGUE = {
     "isolet": Listing("isolet1.csv.gz", (1560, 617), f"part 1 of ISOLET (Fanty and Cole, 1990), {UCI}", OpenML(300, 0, 60)),
     "concrete": Listing("concrete.csv", (1030, 8), f"Concrete Compressive Strength (Yeh, 1998), {UCI}", OpenML(4353)),
     "airfoil": Listing("airfoil.csv", (1503, 5), f"Airfoil Self-Noise (Brooks, Pope and Marcolini, 1989), {UCI}"),
-    "colon": Listing("colon_alon.csv.gz", (62, 2000), f"alon (Alon et al., 1999), {GENES}", OpenML(1432)),
+    # OpenML's colon-cancer comes from the LIBSVM collection, which normalised it. Ours holds the raw intensities.
+    "colon": Listing("colon_alon.csv.gz", (62, 2000), f"alon (Alon et al., 1999), {GENES}"),
     "leukemia": Listing("leukemia_golub.csv.gz", (72, 7129), f"golub (Golub et al., 1999), {GENES}", OpenML(1104)),
     "sachs": Listing("sachs.csv.gz", (7466, 11), "sachs (Sachs et al., 2005), in the Python package cdt", labelled=False),
     "stocks": Listing("stock_prices.csv.gz", (1258, 452),

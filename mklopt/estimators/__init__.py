@@ -9,7 +9,7 @@ _HOMES = {
     "MKLRegressor": "machines",
     "MKLOneClass": "machines",
     "MKLFeatureSelector": "selector",
-    "Precomputed": "precomputed",
+    "Precomputed": "kernel_estimator",
     "SparseComponents": "components",
     "SparsePrecision": "precision",
     "SparsePrecisionCV": "precision",

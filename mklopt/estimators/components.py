@@ -12,12 +12,13 @@ from mklopt.base.arrays import Array, dense
 from mklopt.deflation import sparse_components
 from mklopt.driver import NotOptimalWarning
 from mklopt.estimators.fitting import accepted, as_features
-from mklopt.estimators.scaling import ColumnScaling, is_chosen
-from mklopt.formulations.covariance.inputs import refuse_if_too_many
+from mklopt.estimators.saving import Saves
+from mklopt.formulations.covariance.inputs import as_samples, refuse_if_too_many
 from mklopt.formulations.sparse_pca import SparsePCA
+from mklopt.preparation.scaling import ColumnScaling, is_chosen
 
 
-class SparseComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class SparseComponents(Saves, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Principal components with few non-zeros each, and a bound on what any as sparse could explain.
 
     Args:
@@ -49,7 +50,7 @@ class SparseComponents(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def fit(self, X: Any, y: Any = None) -> Self:
         X = as_features(self, X, ensure_min_samples=2)
         refuse_if_too_many(X.shape[1])
-        sizes, X = self._sizes(X.shape[1]), dense(X)
+        sizes, X = self._sizes(X.shape[1]), as_samples(dense(X), "SparsePCA")
         factor = ColumnScaling.standard(X).factor * is_chosen(self.standardize, True)
         self.mean_, self.scale_ = X.mean(axis=0), 1 / np.where(factor > 0, factor, 1.0)
         X = (X - self.mean_) / self.scale_

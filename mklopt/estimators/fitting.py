@@ -5,18 +5,24 @@ from typing import Any
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import _safe_indexing, get_tags
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
-from mklopt.base.arrays import as_floats, is_pandas
+from mklopt.base.alignment import as_pandas, is_numbered, paired_rows
+from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_pandas
 from mklopt.driver import Driver
+from mklopt.formulations.kernel.targets import sample_weights
 from mklopt.formulations.problem import Problem
+from mklopt.preparation.precomputed import ids_of
 from mklopt.result import Result
 
 
-def solved(estimator: Any, problem: Problem, start: Result | None = None) -> Result:
-    """Solve with the estimator's `solver`, `tol` and `max_time`."""
-    limits = {"tol": estimator.tol, "max_time": estimator.max_time}
-    return accepted(Driver(problem, estimator.solver, start=start, **limits).finish(progress=False))
+def solved(estimator: Any, problem: Problem, start: Result | None = None, spent: float = 0.0) -> Result:
+    """Solve with the estimator's `solver` and `tol`, in what is left of its `max_time` once some seconds are `spent`."""
+    limit = estimator.max_time
+    if limit is not None:
+        limit = max(as_positive(limit, "max_time", allow_zero=True, allow_infinite=True) - round(spent, 1), 0.0)
+    return accepted(Driver(problem, estimator.solver, tol=estimator.tol, max_time=limit, start=start).finish(False))
 
 
 def accepted(result: Result) -> Result:
@@ -30,6 +36,70 @@ def accepted(result: Result) -> Result:
     if not result.finished:
         warnings.warn(f"{result.solver} ended as {result.status!r}: {result.message}", ConvergenceWarning, stacklevel=2)
     return result
+
+
+def as_table(estimator: Any, X: Any, reset: bool = True) -> Any:
+    """X as scikit-learn checks it, but with any text and gaps still in it: a DataFrame, an array or a CSR matrix."""
+    first = X[0] if isinstance(X, list | tuple) and X else 0
+    if type(X) is dict or len(getattr(X, "shape", ())) == 3 or np.ndim(first) == 2:
+        raise ValueError("X looks like a set of kernel matrices, not like features. Pass kernels='precomputed'.")
+    if not is_pandas(X := as_pandas(X)) or X.ndim != 2:
+        options = {"accept_sparse": "csr", "ensure_all_finite": False, "input_name": "X", "estimator": estimator}
+        X = check_array(X, dtype=None, **options)
+        if X.dtype == object and not any(isinstance(cell, str) for cell in X.flat):
+            X = X.astype(float)
+    return validate_data(estimator, X, reset=reset, skip_check_array=True)
+
+
+def in_order_of(X: Any, values: Any, name: str, estimator: Any) -> Any:
+    """Labels or weights for the rows of an estimator's X, by the rule of `mklopt.base.alignment`.
+
+    scikit-learn goes by position, and cuts folds that way. So beside a table of features, indexes of whole numbers that
+    aren't the same set are row numbers, and not ids.
+    """
+    if is_pandas(values) and get_tags(estimator).input_tags.pairwise:
+        return values if (ids := ids_of(X)) is None else values.iloc[paired_rows(values, name, ids, len(ids))[1]]
+    if not (is_pandas(X) and is_pandas(values)) or len(X) != len(values) or X.index.equals(values.index):
+        return values
+    if is_numbered(X.index):
+        return values
+    if X.index.dtype.kind in "iu" or values.index.dtype.kind in "iu":
+        if not (X.index.is_unique and X.index.isin(values.index).all()):
+            return values
+        if is_numbered(values.index):
+            raise ValueError(
+                f"the index of X is shuffled, and that of {name} is 0, 1, 2, ... Pass {name}.to_numpy() if it is in the "
+                f"order of X, or {name}.loc[X.index] if it is in the order from before the shuffle."
+            )
+    return values.iloc[paired_rows(values, name, X.index, len(X))[1]]
+
+
+def counted_rows(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Indices, Any, Any, Array | None]:
+    """The rows of a table that have weight: their positions, and X, y and the weights on them, in one order."""
+    y, n = in_order_of(X, y, "y", estimator), X.shape[0]
+    if y is not None and len(y) != n:
+        raise ValueError(f"X has {n} samples, but y has {len(y)}")
+    y = None if y is None else np.asarray(y)
+    if sample_weight is None:
+        return np.arange(n), X, y, None
+    weights = sample_weights(in_order_of(X, sample_weight, "sample_weight", estimator), n)
+    rows = np.flatnonzero(weights)
+    return rows, _safe_indexing(X, rows), None if y is None else y[rows], weights[rows]
+
+
+class ScoresInOrder:
+    """For an estimator whose `score` compares predictions with y: it lines y up with X as `fit` does."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy of a classifier, or the R² of a regressor.
+
+        Args:
+            X: The rows to predict.
+            y: Their labels or targets. A Series is matched with a DataFrame by its ids.
+            sample_weight: A weight for each row, matched in the same way.
+        """
+        y, sample_weight = in_order_of(X, y, "y", self), in_order_of(X, sample_weight, "sample_weight", self)
+        return super().score(X, y, sample_weight)  # type: ignore[misc]
 
 
 def as_features(estimator: Any, X: Any, reset: bool = True, **options: Any) -> Any:

@@ -1,23 +1,27 @@
 """What the kernel estimators share: kernels from X, a problem by name, and the fitted model."""
 
+from dataclasses import replace
 from functools import partial
 from inspect import signature
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from mklopt import formulations
-from mklopt.base.arrays import Array, as_positive, listed
+from mklopt.base.arrays import Array, Indices, as_positive, listed
+from mklopt.base.jit import clock
 from mklopt.estimators.baselines import BASELINES, with_fixed_weights
-from mklopt.estimators.fitting import solved
-from mklopt.estimators.inputs import FromFeatures, FromMatrices, Normalisation
+from mklopt.estimators.fitting import as_table, counted_rows, in_order_of, solved
 from mklopt.estimators.plotting import ShowsWeights
+from mklopt.estimators.saving import Saves
 from mklopt.formulations.kernel.classes import SKM, SVM
+from mklopt.formulations.kernel.targets import as_numbers, sample_weights
 from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.formulations.problem import Problem
-from mklopt.kernels import KernelBank
+from mklopt.preparation import ColumnScaling, Learnt, learn_features, learn_matrices
+from mklopt.preparation import Precomputed as Precomputed
 
 # The formulations that weigh kernels globally, and the baselines.
 CHOICES: dict[str, Any] = {
@@ -25,7 +29,18 @@ CHOICES: dict[str, Any] = {
 } | BASELINES
 
 
-class KernelEstimator(ShowsWeights, BaseEstimator):
+class Training(NamedTuple):
+    """The training rows that count, all in one order."""
+
+    learnt: Learnt
+    X: Any
+    y: Any
+    weights: Array | None
+    rows: Indices  # where they stood in X
+    began: float
+
+
+class KernelEstimator(Saves, ShowsWeights, BaseEstimator):
     """A kernel machine whose kernel weights are learnt.
 
     Args:
@@ -56,44 +71,73 @@ class KernelEstimator(ShowsWeights, BaseEstimator):
     normalize: str | None
 
     _default_kernels: ClassVar[Any] = None
-    _common_scale: ClassVar[str] = "variance"
-    _keeps_tails: ClassVar[bool] = False
+    _are_classes: ClassVar[bool] = True  # or else y holds numbers
+    _finds_outliers: ClassVar[bool] = False
 
     @property
     def shares_(self) -> Any:
         check_is_fitted(self)
-        sizes = self.weights_ * self._inputs.bank.centred_traces
+        sizes = self.weights_ * self.result_.bank.centred_traces
         return (sizes / (sizes.sum() or 1.0)).rename("share")
 
     @property
     def _precomputed(self) -> bool:
         return isinstance(self.kernels, str) and self.kernels == "precomputed"
 
-    def _read(self, X: Any) -> FromFeatures | FromMatrices:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
-        normalisation = Normalisation(self.normalize, self._common_scale)
+        # For one class the origin matters, so centring would misjudge a kernel's size.
+        began, size = clock(), "trace" if self._finds_outliers else "variance"
         if self._precomputed:
-            return FromMatrices(self, X, normalisation)
-        kernels = self._kernels_by_default() if self.kernels is None else self.kernels
-        return FromFeatures(self, X, kernels, normalisation, self._keeps_tails)
+            return self._read_matrices(X, y, sample_weight, size, began)
+        rows, X, y, weights = counted_rows(self, as_table(self, X), y, sample_weight)
+        learnt = learn_features(
+            X,
+            self._kernels_by_default() if self.kernels is None else self.kernels,
+            views=self.views,
+            standardize=self.standardize,
+            scaler=partial(ColumnScaling.learn, for_outliers=self._finds_outliers),
+            normalize=self.normalize,
+            common_size=size,
+            targets=None if y is None or self.views is None else as_numbers(y, self._are_classes),
+            weights=weights,
+            memory=self.memory,
+        )
+        return Training(learnt, X, y, weights, rows, began)
+
+    def _read_matrices(self, X: Any, y: Any, sample_weight: Any, size: str, began: float) -> Training:
+        if self.views is not None:
+            raise ValueError("views are sets of columns, so they can't be used with kernels='precomputed'")
+        weights = None
+        if sample_weight is not None:
+            weights = sample_weights(in_order_of(X, sample_weight, "sample_weight", self), len(sample_weight))
+        learnt = learn_matrices(X, self.normalize, size, weights, self.memory)
+        self.n_features_in_ = n = learnt.bank.n
+        self.__dict__.pop("feature_names_in_", None)
+        if y is not None and len(y) != n:
+            raise ValueError(f"X has {n} samples, but y has {len(y)}")
+        y = None if y is None else np.asarray(in_order_of(X, y, "y", self))
+        return Training(learnt, X, y, weights, np.arange(n), began)
 
     def _kernels_by_default(self) -> Any:
         return "gaussian" if _chosen(self.formulation) is SVM else self._default_kernels
 
-    def _learn(self, inputs: FromFeatures | FromMatrices, y: Any, C: float, **options: Any) -> Self:
+    def _learn(self, training: Training, C: float, **options: Any) -> Self:
         """Options that are None are left to the formulation."""
-        if y is not None and len(y) != inputs.bank.n:
-            raise ValueError(f"X has {inputs.bank.n} samples, but y has {len(y)}")
-        given = {name: value for name, value in options.items() if value is not None}
-        result = solved(self, self._problem(inputs.bank, y, C, **given))
-        coef = result.point.coef.reshape(inputs.bank.n, -1)
-        self._inputs, self.result_, self.n_iter_ = inputs, result, result.iterations
-        self.weights_, self.support_ = result.weights, np.flatnonzero(coef.any(axis=1))
-        self.dual_coef_, self.intercept_ = coef[self.support_].T, np.array(result.point.bias, ndmin=1)
+        options = {
+            name: value for name, value in {**options, "sample_weight": training.weights}.items() if value is not None
+        }
+        problem = self._problem(training.learnt, training.y, C, **options)
+        result = replace(solved(self, problem, spent=clock() - training.began), inputs=training.learnt.inputs)
+        coef = result.point.coef.reshape(len(training.rows), -1)
+        support = np.flatnonzero(coef.any(axis=1))
+        self.result_, self.n_iter_, self.weights_ = result, result.iterations, result.weights
+        self.support_, self.dual_coef_ = training.rows[support], coef[support].T
+        self.intercept_ = np.array(result.point.bias, ndmin=1)
         return self
 
-    def _problem(self, bank: KernelBank, y: Any, C: float, **options: Any) -> Problem:
-        pose = _chosen(self.formulation)
+    def _problem(self, learnt: Learnt, y: Any, C: float, **options: Any) -> Problem:
+        pose, bank = _chosen(self.formulation), learnt.bank
         parameters = signature(pose).parameters
         if "kernels" in parameters and "loss" in parameters:  # a baseline, which is a rule for the weights
             loss = SKM(bank, y, C, **options).loss
@@ -105,20 +149,21 @@ class KernelEstimator(ShowsWeights, BaseEstimator):
         if "p" not in parameters:
             return pose(bank, y, C=C, **options)
         if self.normalize == "auto":  # equal weights of norm 1 add up to more than 1, which acts as a larger C
-            ball = NormBall(self.p, np.ones(len(bank)))
-            C = as_positive(C, "C", allow_infinite=True) / ball.support(np.ones(len(bank)))
+            C = as_positive(C, "C", allow_infinite=True) / NormBall(self.p, np.ones(len(bank))).support(
+                learnt.relevance
+            )
         return pose(bank, y, C=C, p=self.p, **options)
 
     def _decide(self, X: Any) -> Array:
         check_is_fitted(self)
-        return self.result_.decision_function(self._inputs.new(self, X))
+        return self.result_.decision_function(X if self._precomputed else as_table(self, X, reset=False))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "result_")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse, tags.input_tags.allow_nan = True, not self._precomputed
         tags.input_tags.pairwise = tags.input_tags.three_d_array = self._precomputed
         return tags
 

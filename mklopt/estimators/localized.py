@@ -1,18 +1,19 @@
 """The classic localized MKL as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any, Self
 
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from mklopt.base.arrays import Array, as_positive, is_pandas
-from mklopt.estimators.fitting import as_labels
-from mklopt.estimators.inputs import FromFeatures
+from mklopt.base.arrays import as_positive, is_pandas
+from mklopt.estimators.fitting import as_labels, as_table
 from mklopt.estimators.machines import MKLClassifier
 from mklopt.estimators.plotting import ShowsGates
-from mklopt.estimators.views import LADDER
 from mklopt.formulations.localized import LocalizedMKL
-from mklopt.kernels.bank import MEMORY, KernelBank
+from mklopt.kernels.bank import MEMORY
+from mklopt.preparation import Features, Learnt
+from mklopt.preparation.views import FOR_GATES
 
 # A gate divides the kernel by m^0 if it is hard and by m^1 if it is even, which acts as a smaller C. This power makes up
 # for that best in cross-validation.
@@ -31,8 +32,6 @@ class LocalizedMKLClassifier(ShowsGates, MKLClassifier):
 
     See `MKLClassifier` for the other arguments. X must hold features, and `weights_` is each kernel's mean gate.
     """
-
-    _inputs: FromFeatures
 
     def __init__(
         self,
@@ -57,25 +56,22 @@ class LocalizedMKLClassifier(ShowsGates, MKLClassifier):
     def fit(self, X: Any, y: Any) -> Self:  # type: ignore[override]
         if self._precomputed:
             raise ValueError("the gate reads features, so X must hold them. List matrices as kernels=[Precomputed(K)].")
-        y, inputs = as_labels(self, y), self._read(X)
-        assert isinstance(inputs, FromFeatures)
-        return self._learn_classes(inputs, y, features=inputs.features(self, X))
+        training = self._read(X, as_labels(self, y), None)
+        inputs = training.learnt.inputs
+        assert isinstance(inputs, Features)
+        gated = replace(training.learnt, inputs=replace(inputs, gated=True))
+        return self._learn_classes(training._replace(learnt=gated), features=inputs.features(training.X))
 
     def gates(self, X: Any) -> pd.DataFrame:
         """η(x): each row's weight for each kernel. A row adds up to 1."""
         check_is_fitted(self)
-        gates = self.result_.gates(self._inputs.features(self, X))
+        gates = self.result_.gates(as_table(self, X, reset=False))
         return gates.set_axis(X.index) if is_pandas(X) else gates
 
     def _kernels_by_default(self) -> Any:
-        return (*LADDER[:3], "linear")
+        return FOR_GATES
 
-    def _problem(self, bank: KernelBank, y: Any, C: float, **options: Any) -> LocalizedMKL:
+    def _problem(self, learnt: Learnt, y: Any, C: float, **options: Any) -> LocalizedMKL:
         if self.normalize == "auto":
-            C = as_positive(C, "C") * len(bank) ** SHRINKAGE
-        return LocalizedMKL(bank, y, C, self.penalty, **options)
-
-    def _decide(self, X: Any) -> Array:
-        check_is_fitted(self)
-        features = self._inputs.features(self, X)
-        return self.result_.decision_function((self._inputs.for_bank(X, features), features))
+            C = as_positive(C, "C") * len(learnt.bank) ** SHRINKAGE
+        return LocalizedMKL(learnt.bank, y, C, self.penalty, **options)

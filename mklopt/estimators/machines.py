@@ -6,16 +6,17 @@ import numpy as np
 from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 
 from mklopt.base.arrays import Array, as_floats, as_positive
-from mklopt.estimators.fitting import as_labels, as_targets
-from mklopt.estimators.kernel_estimator import KernelEstimator
-from mklopt.estimators.views import LADDER
+from mklopt.base.moments import column_variances
+from mklopt.estimators.fitting import ScoresInOrder, as_labels, as_targets
+from mklopt.estimators.kernel_estimator import KernelEstimator, Training
+from mklopt.formulations.kernel.machine import HAIR
 from mklopt.formulations.kernel.targets import labels_from
 from mklopt.kernels.bank import MEMORY
+from mklopt.preparation import Features
+from mklopt.preparation.views import FOR_OUTLIERS
 
-HAIR = 1e-9  # of the threshold
 
-
-class MKLClassifier(ClassifierMixin, KernelEstimator):
+class MKLClassifier(ScoresInOrder, ClassifierMixin, KernelEstimator):
     """A support vector classifier on a learnt sum of kernels. Several classes share one set of weights.
 
     Args:
@@ -49,8 +50,7 @@ class MKLClassifier(ClassifierMixin, KernelEstimator):
         self.solver, self.tol, self.max_time = solver, tol, max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y = as_labels(self, y)
-        return self._learn_classes(self._read(X), y, sample_weight=sample_weight)
+        return self._learn_classes(self._read(X, as_labels(self, y), sample_weight))
 
     def decision_function(self, X: Any) -> Array:
         """Positive for `classes_[1]`; with more than two classes, a column for each against the rest."""
@@ -60,15 +60,15 @@ class MKLClassifier(ClassifierMixin, KernelEstimator):
         f = self._decide(X)
         return labels_from(self.classes_, f)
 
-    def _learn_classes(self, inputs: Any, y: Any, **options: Any) -> Self:
+    def _learn_classes(self, training: Training, **options: Any) -> Self:
         if self.loss not in (None, "hinge", "squared_hinge"):
             raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {self.loss!r}")
-        self._learn(inputs, y, self.C, loss=self.loss, class_weight=self.class_weight, **options)
+        self._learn(training, self.C, loss=self.loss, class_weight=self.class_weight, **options)
         self.classes_ = self.result_.classes
         return self
 
 
-class MKLRegressor(RegressorMixin, KernelEstimator):
+class MKLRegressor(ScoresInOrder, RegressorMixin, KernelEstimator):
     """ε-insensitive regression on a learnt sum of kernels.
 
     Args:
@@ -78,6 +78,8 @@ class MKLRegressor(RegressorMixin, KernelEstimator):
     Where the columns are standardised so is y: `C` and `epsilon` then count in its standard deviations. See
     `KernelEstimator` for the other arguments and the fitted attributes.
     """
+
+    _are_classes = False
 
     def __init__(
         self,
@@ -100,11 +102,13 @@ class MKLRegressor(RegressorMixin, KernelEstimator):
         self.solver, self.tol, self.max_time = solver, tol, max_time
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        y, inputs = as_targets(self, y), self._read(X)
-        spread = float(as_floats(y, "y").std())
-        unit = spread if spread and (inputs.scaling or self.standardize is True) else 1.0
+        training = self._read(X, as_targets(self, y), sample_weight)
+        inputs = training.learnt.inputs
+        spread = float(np.sqrt(column_variances(as_floats(training.y, "y")[:, None], training.weights)[0]))
+        is_scaled = self.standardize is True or (isinstance(inputs, Features) and inputs.scaling is not None)
+        unit = spread if spread and is_scaled else 1.0
         C, epsilon = unit * as_positive(self.C, "C"), unit * as_positive(self.epsilon, "epsilon", allow_zero=True)
-        return self._learn(inputs, y, C, loss="epsilon_insensitive", epsilon=epsilon, sample_weight=sample_weight)
+        return self._learn(training, C, loss="epsilon_insensitive", epsilon=epsilon)
 
     def predict(self, X: Any) -> Array:
         return self._decide(X)
@@ -121,9 +125,8 @@ class MKLOneClass(OutlierMixin, KernelEstimator):
     See `KernelEstimator` for the other arguments and the fitted attributes.
     """
 
-    _default_kernels = LADDER[:5]
-    _common_scale = "trace"  # the origin matters here, so centring would misjudge a kernel's size
-    _keeps_tails = True  # that is where outliers are
+    _default_kernels = FOR_OUTLIERS
+    _finds_outliers = True
 
     def __init__(
         self,
@@ -145,8 +148,7 @@ class MKLOneClass(OutlierMixin, KernelEstimator):
         self.solver, self.tol, self.max_time = solver, tol, max_time
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        self._learn(self._read(X), None, 1.0, loss="one_class", nu=self.nu, sample_weight=sample_weight)
-        # Support vectors lie on the boundary. A hair's breadth makes them inliers, whichever way their sums round.
+        self._learn(self._read(X, None, sample_weight), 1.0, loss="one_class", nu=self.nu)
         self.offset_ = -self.intercept_ - HAIR * np.abs(self.intercept_)
         return self
 

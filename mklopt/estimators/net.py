@@ -10,20 +10,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import _safe_indexing, check_consistent_length, check_random_state, indexable
+from sklearn.utils import _safe_indexing, check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from mklopt import storage, tables
 from mklopt.base.arrays import Array, Indices, as_positive, is_pandas
 from mklopt.base.memory import too_large
 from mklopt.base.threads import serial_blas
-from mklopt.estimators.fitting import as_labels
-from mklopt.estimators.inputs import FromFeatures, Normalisation
+from mklopt.estimators import saving
+from mklopt.estimators.fitting import ScoresInOrder, as_labels, as_table, counted_rows
 from mklopt.estimators.net_inputs import Batches, Reading, choose_landmarks, count_rows
 from mklopt.estimators.plotting import ShowsGates
-from mklopt.estimators.precomputed import Precomputed
 from mklopt.formulations.kernel import make_loss
 from mklopt.kernels.source import spans
+from mklopt.preparation import learn_features
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -33,10 +33,9 @@ if TYPE_CHECKING:
 SAMPLE = 1024  # rows that the scaling of the inputs is learnt on
 AUTO_ROWS = 5000  # networks="auto" trains as many networks as see this many rows between them
 MOST_NETWORKS = 10
-SAVED = ("classes_", "landmarks_", "weights_", "history_", "n_iter_", "_networks")
 
 
-class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
+class LMKLNetClassifier(saving.Saves, ShowsGates, ScoresInOrder, ClassifierMixin, BaseEstimator):
     """Localized MKL by a neural network (Zhang): attention over the kernels, then a perceptron on the pooled values.
 
     Args:
@@ -96,15 +95,18 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: Any) -> Self:
         self.__dict__.pop("_networks", None)  # a fit that fails leaves no half of the last one
         self._check_settings()
-        (X,), y, rng = indexable(X), as_labels(self, y), check_random_state(self.random_state)
-        check_consistent_length(X, y)
+        y, rng = as_labels(self, y), check_random_state(self.random_state)
+        _, X, y, _ = counted_rows(self, as_table(self, X), y, None)
         loss = make_loss(y, class_weight=self.class_weight)
         self.classes_, codes = loss.classes, np.searchsorted(loss.classes, np.asarray(y))
         self.landmarks_ = choose_landmarks(codes, self.landmarks or len(codes), rng)
-        self._read(_safe_indexing(X, self.landmarks_))
+        # `Reading` scales the kernels, so they aren't normalised here.
+        options = {"views": self.views, "standardize": self.standardize, "normalize": None}
+        learnt = learn_features(X, self.kernels, **options, rows=self.landmarks_)
+        self._bank, self._inputs = learnt.bank, learnt.inputs
         sample = np.sort(rng.permutation(len(codes))[:SAMPLE])
         with serial_blas():  # the cores go to the kernels and to PyTorch
-            networks = self._train(self._inputs.new(self, X), codes, (loss.upper - loss.lower)[:, 0], sample, rng)
+            networks = self._train(self._inputs(X), codes, (loss.upper - loss.lower)[:, 0], sample, rng)
         self._networks, self.n_iter_ = networks.folded().arrays(), len(self.history_)
         self.weights_ = self.gates(_safe_indexing(X, sample)).mean().rename("weight")
         return self
@@ -129,27 +131,15 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
     def gates(self, X: Any) -> pd.DataFrame:
         """The attention that each row pays to each kernel. A row adds up to 1."""
         gates = self._outputs(X, lambda networks, K: networks.gates(K))
-        return pd.DataFrame(gates, X.index if is_pandas(X) else None, self._inputs.bank.names)
-
-    def save(self, path: tables.File) -> None:
-        """Write the fitted classifier, with its landmark rows, to a file that `load` reads. It holds no pickle."""
-        check_is_fitted(self)
-        seed = self.random_state if isinstance(self.random_state, Integral) else None
-        settings = self.get_params(deep=False) | self._fitted_with | {"random_state": seed, "device": str(self.device)}
-        fitted = {name: getattr(self, name) for name in SAVED}
-        saved = {"settings": settings, "rows": self._landmark_rows, "reading": self._reading, "fitted": fitted}
-        storage.write({"LMKLNetClassifier": saved}, path)
+        return pd.DataFrame(gates, X.index if is_pandas(X) else None, self._bank.names)
 
     @classmethod
     def load(cls, path: tables.File, known: Iterable[Callable[..., Any]] = (), device: str = "cpu") -> Self:
-        """A classifier that `save` wrote. A file holds no code: list kernel functions of your own in `known`."""
-        value = storage.read(path, [Reading, Precomputed, *known])
-        if not isinstance(value, dict) or (saved := value.get("LMKLNetClassifier")) is None:
+        """A classifier that `save` wrote, on that `device`. List kernel functions of your own in `known`."""
+        stored = storage.read(path, [*saving.KNOWN, *known])
+        if not isinstance(stored.value, dict) or not isinstance(model := saving.restored(stored, path, [cls]), cls):
             raise ValueError(f"{path} holds no LMKLNetClassifier")
-        model = cls(**saved["settings"] | {"device": device})
-        model._read(saved["rows"])
-        model.__dict__.update(saved["fitted"], _reading=saved["reading"])
-        return model
+        return model.set_params(device=device)
 
     def _check_settings(self) -> None:
         _require_torch()
@@ -168,16 +158,11 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
         if as_positive(self.validation_fraction, "validation_fraction", allow_zero=True) >= 1:
             raise ValueError(f"validation_fraction must be below 1, not {self.validation_fraction!r}")
 
-    def _read(self, landmark_rows: Any) -> None:
-        self._inputs = FromFeatures(self, landmark_rows, self.kernels, Normalisation(None))  # `Reading` scales them
-        self._landmark_rows = landmark_rows
-        self._fitted_with = {name: getattr(self, name) for name in ("kernels", "views", "standardize")}
-
     def _train(self, data: Any, codes: Indices, costs: Array, sample: Indices, rng: Any) -> Networks:
         from mklopt.estimators.net_layers import Networks
         from mklopt.estimators.net_training import Training, device_named, held_out
 
-        bank, n = self._inputs.bank, len(codes)
+        bank, n = self._bank, len(codes)
         count = min(max(AUTO_ROWS // n, 1), MOST_NETWORKS) if self.networks == "auto" else int(self.networks)
         if reason := too_large(32 * bank.n * (len(sample) + count * (self.hidden + self.batch_size))):
             raise ValueError(f"the network is too large: {reason}. Use fewer landmarks.")
@@ -203,11 +188,11 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
         from mklopt.estimators.net_layers import Networks
         from mklopt.estimators.net_training import device_named
 
-        data, device, found = self._inputs.new(self, X), device_named(self.device), []
+        data, device, found = self._inputs(as_table(self, X, reset=False)), device_named(self.device), []
         networks = Networks.of(self._networks).copy(device, torch.float64)
         with serial_blas():
             for rows in self._reading.blocks(count_rows(data)):
-                K = torch.as_tensor(self._reading(self._inputs.bank, data, rows, float), device=device)
+                K = torch.as_tensor(self._reading(self._bank, data, rows, float), device=device)
                 found.append(output(networks, K).mean(dim=0).numpy(force=True))
         return np.concatenate(found)
 
@@ -216,7 +201,7 @@ class LMKLNetClassifier(ShowsGates, ClassifierMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         return tags
 
 

@@ -10,33 +10,34 @@ from sklearn.covariance import EmpiricalCovariance
 from sklearn.model_selection import check_cv
 
 from mklopt.base.arrays import Array, as_floats, as_positive, dense
+from mklopt.base.moments import column_means
 from mklopt.estimators.fitting import as_features, solved
-from mklopt.estimators.scaling import is_chosen
+from mklopt.estimators.saving import Saves
 from mklopt.formulations.covariance import SparseInverseCovariance
-from mklopt.formulations.covariance.inputs import named, refuse_if_too_many
+from mklopt.formulations.covariance.inputs import as_samples, named, penalty_against_noise, refuse_if_too_many
+from mklopt.preparation.scaling import is_chosen
 from mklopt.result import Result
 
-PATIENCE = 5  # penalties in a row that are worse than the best, after which the search ends
+PATIENCE = 4  # times in a row that the held-out likelihood falls, after which its search ends
 
 
-class _Precision(EmpiricalCovariance):
+class _Precision(Saves, EmpiricalCovariance):
     """`score`, `mahalanobis` and `error_norm` come from scikit-learn."""
 
     store_precision = True
     standardize: Any
     penalize_diagonal: bool
 
-    def _samples(self, X: Any, automatic: bool) -> tuple[Array, Array]:
+    def _samples(self, X: Any) -> tuple[Array, Array]:
         """The centred samples in the units that the penalty is in, and those units."""
         X = as_features(self, X, ensure_min_samples=2)
         refuse_if_too_many(X.shape[1])
-        X = dense(X)
-        standardize = is_chosen(self.standardize, automatic)
+        X, standardize = as_samples(dense(X), "SparseInverseCovariance"), is_chosen(self.standardize, True)
         if len(constant := np.flatnonzero(np.ptp(X, axis=0) == 0)) and (standardize or not self.penalize_diagonal):
             raise ValueError(
                 f"column {named(constant, self._names)} of X is constant, so it has no precision. Drop it."
             )
-        self.location_ = np.zeros(X.shape[1]) if self.assume_centered else X.mean(axis=0)
+        self.location_ = np.zeros(X.shape[1]) if self.assume_centered else column_means(X)
         X = X - self.location_
         units = np.sqrt(np.square(X).mean(axis=0)) if standardize else np.ones(X.shape[1])
         return X / units, units
@@ -69,9 +70,10 @@ class SparsePrecision(_Precision):
     """A sparse inverse covariance, with the fitted attributes and `score` of scikit-learn's `GraphicalLasso`.
 
     Args:
-        penalty: A number, which is `GraphicalLasso`'s alpha, or a symmetric matrix. "auto" is 0.1 on standardised columns.
-        standardize: Whether the penalty applies to correlations. With "auto" it does unless you give the penalty. The
-            fitted matrices are in the units of X either way.
+        penalty: A number or a symmetric matrix, on the correlations. "auto" follows from the numbers of rows and columns:
+            it gives unconnected variables an edge only by a 1% chance. The one that was used is `penalty_`.
+        standardize: With False the penalty is on the covariances, and is `GraphicalLasso`'s alpha. The fitted matrices
+            are in the units of X either way.
         penalize_diagonal: Whether the diagonal is penalised.
         assume_centered: Whether the mean is taken to be 0.
         solver, tol, max_time: As for `mklopt.solve`.
@@ -81,7 +83,7 @@ class SparsePrecision(_Precision):
         self,
         penalty: Any = "auto",
         *,
-        standardize: bool | str = "auto",
+        standardize: bool = True,
         penalize_diagonal: bool = False,
         assume_centered: bool = False,
         solver: Any = "auto",
@@ -93,9 +95,13 @@ class SparsePrecision(_Precision):
         self.solver, self.tol, self.max_time = solver, tol, max_time
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        automatic = isinstance(self.penalty, str) and self.penalty == "auto"
-        X, units = self._samples(X, automatic)
-        return self._adopt(solved(self, self._problem(_moments(X), 0.1 if automatic else self.penalty)), units)
+        X, units = self._samples(X)
+        S, self.penalty_ = _moments(X), self.penalty
+        if isinstance(self.penalty, str) and self.penalty == "auto":
+            self.penalty_ = penalty_against_noise(*X.shape)
+            if not is_chosen(self.standardize, True):  # the same test, in each pair's own units
+                self.penalty_ *= np.sqrt(np.outer(S.diagonal(), S.diagonal()))
+        return self._adopt(solved(self, self._problem(S, self.penalty_)), units)
 
 
 class SparsePrecisionCV(_Precision):
@@ -103,12 +109,11 @@ class SparsePrecisionCV(_Precision):
 
     Args:
         penalties: A list, or how many to spread from the least that gives no edge down to a hundredth of it. That
-            search ends early once the score has fallen for good.
+            search ends early once no smaller penalty can win.
         criterion: "cv" for the held-out log-likelihood, or "ebic" for the extended BIC (Foygel and Drton, 2010).
         cv: The folds of "cv", as scikit-learn takes them.
         gamma: How much more than the BIC "ebic" charges for an edge.
-        standardize: Whether penalties apply to correlations. With "auto" they do unless you list them.
-        penalize_diagonal, assume_centered, solver, tol, max_time: As for `SparsePrecision`, for each solve.
+        standardize, penalize_diagonal, assume_centered, solver, tol, max_time: As for `SparsePrecision`, for each solve.
     """
 
     def __init__(
@@ -118,7 +123,7 @@ class SparsePrecisionCV(_Precision):
         criterion: str = "cv",
         cv: Any = 5,
         gamma: float = 0.5,
-        standardize: bool | str = "auto",
+        standardize: bool = True,
         penalize_diagonal: bool = False,
         assume_centered: bool = False,
         solver: Any = "auto",
@@ -133,15 +138,14 @@ class SparsePrecisionCV(_Precision):
         if self.criterion not in ("cv", "ebic"):
             raise ValueError(f"criterion must be 'cv' or 'ebic', not {self.criterion!r}")
         automatic = isinstance(self.penalties, Integral)
-        X, units = self._samples(X, automatic)
+        X, units = self._samples(X)
         S = _moments(X)
         penalties = _spread(S, self.penalties) if automatic else _descending(self.penalties)
-        path = self._ebics(S, len(X), penalties) if self.criterion == "ebic" else self._held_out(X, groups, penalties)
-        sign, scores = -1 if self.criterion == "ebic" else 1, []
-        for score in path:
-            scores.append(score)
-            if automatic and np.argmax(sign * np.array(scores)) < len(scores) - PATIENCE:
-                break
+        if self.criterion == "ebic":
+            sign, scores = -1, self._ebics(S, len(X), penalties, automatic)
+        else:
+            sign, scores = 1, self._held_out(X, groups, penalties, automatic)
+            scores = [score - np.log(units).sum() for score in scores]  # in the units of X, as `score` has it
         self.scores_ = pd.Series(scores, pd.Index(penalties[: len(scores)], name="penalty"), name=self.criterion)
         self.penalty_ = float((sign * self.scores_).idxmax())
         return self._adopt(solved(self, self._problem(S, self.penalty_)), units)
@@ -151,21 +155,34 @@ class SparsePrecisionCV(_Precision):
         for penalty in penalties:
             yield (result := solved(self, problem.replace(penalty=penalty), result))
 
-    def _ebics(self, S: Array, n: int, penalties: Array) -> Iterator[float]:
+    def _ebics(self, S: Array, n: int, penalties: Array, ends_early: bool) -> list[float]:
+        """EBIC may rise for long before it falls. So the search ends only once the edges alone cost too much."""
         price = np.log(n) + 4 * as_positive(self.gamma, "gamma", allow_zero=True) * np.log(len(S))
+        least_deviance, scores = -2 * n * _most_log_likelihood(S, penalties[-1]), []
         for result in self._path(S, penalties):
-            yield -2 * n * _log_likelihood(S, result) + price * len(result.edges)
+            edges = (result.point.sparse_precision.nnz - len(S)) // 2
+            scores.append(-2 * n * _log_likelihood(S, result) + price * edges)
+            if ends_early and least_deviance + price * edges > min(scores):
+                break
+        return scores
 
-    def _held_out(self, X: Array, groups: Any, penalties: Array) -> Iterator[float]:
+    def _held_out(self, X: Array, groups: Any, penalties: Array, ends_early: bool) -> list[float]:
         folds = [self._fold(X, train, test, penalties) for train, test in check_cv(self.cv).split(X, None, groups)]
-        return (float(np.mean(scores)) for scores in zip(*folds, strict=True))
+        scores: list[float] = []
+        for by_fold in zip(*folds, strict=True):
+            scores.append(float(np.mean(by_fold)))
+            if ends_early and len(scores) > PATIENCE and (np.diff(scores[-PATIENCE - 1 :]) < 0).all():
+                break
+        return scores
 
     def _fold(self, X: Array, train: Any, test: Any, penalties: Array) -> Iterator[float]:
         centre = 0.0 if self.assume_centered else X[train].mean(axis=0)
         S, held_out = _moments(X[train] - centre), _moments(X[test] - centre)
         constant = np.flatnonzero(np.ptp(X[train], axis=0) == 0)  # in this fold alone, as a rare indicator can be
         S[constant, constant] = np.square(X[:, constant]).mean(axis=0)
-        return (_log_likelihood(held_out, result) for result in self._path(S, penalties))
+        units = np.sqrt(S.diagonal()) if is_chosen(self.standardize, True) else np.ones(len(S))
+        S, held_out = S / np.outer(units, units), held_out / np.outer(units, units)
+        return (_log_likelihood(held_out, result) - np.log(units).sum() for result in self._path(S, penalties))
 
 
 def _moments(X: Array) -> Array:
@@ -176,6 +193,19 @@ def _log_likelihood(S: Array, result: Result) -> float:
     """The mean over samples whose second moments are S."""
     precision = result.point.precision
     return float(np.linalg.slogdet(precision)[1] - np.vdot(S, precision) - len(S) * np.log(2 * np.pi)) / 2
+
+
+def _most_log_likelihood(S: Array, least_penalty: float) -> float:
+    """A bound on `_log_likelihood` at the solution for any penalty from `least_penalty` up.
+
+    No Θ beats the inverse of S. And a solution has tr(SΘ) ≥ 0 and -log det Θ = log det W, which is at least that of any
+    feasible W, such as S with its off-diagonal shrunk.
+    """
+    p, root = len(S), np.sqrt(np.maximum(S.diagonal(), 1e-300))
+    values = np.maximum(np.linalg.eigvalsh(S / np.outer(root, root)), 1e-300)
+    share = min(least_penalty / (np.abs(np.triu(S, 1)).max() or 1.0), 1.0)
+    least = max(np.log(values).sum() + p, np.log((1 - share) * values + share).sum()) + 2 * np.log(root).sum()
+    return -float(least + p * np.log(2 * np.pi)) / 2
 
 
 def _spread(S: Array, count: int) -> Array:

@@ -1,5 +1,6 @@
 """Feature selection by multiple kernel learning with a linear kernel for each feature."""
 
+from dataclasses import replace
 from numbers import Integral
 from typing import Any, Self
 
@@ -9,14 +10,17 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted
 
-from mklopt.estimators.fitting import as_features, as_labels, solved
+from mklopt.base.jit import clock
+from mklopt.estimators.fitting import as_labels, as_table, counted_rows, solved
 from mklopt.estimators.plotting import ShowsWeights
-from mklopt.estimators.scaling import ColumnScaling, is_chosen
+from mklopt.estimators.saving import Saves
 from mklopt.formulations.linear import LinearMKL
+from mklopt.preparation import ColumnScaling, learn_columns
+from mklopt.preparation.scaling import is_chosen
 from mklopt.summary import NEGLIGIBLE
 
 
-class MKLFeatureSelector(ShowsWeights, SelectorMixin, BaseEstimator):
+class MKLFeatureSelector(Saves, ShowsWeights, SelectorMixin, BaseEstimator):
     """Keeps the columns that `LinearMKL` gives weight to. All classes share them.
 
     Args:
@@ -49,20 +53,24 @@ class MKLFeatureSelector(ShowsWeights, SelectorMixin, BaseEstimator):
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         if self.max_features is not None and not (isinstance(self.max_features, Integral) and self.max_features > 0):
             raise ValueError(f"max_features must be a positive whole number or None, not {self.max_features!r}")
-        y = np.asarray(as_labels(self, y))
-        X = as_features(self, X)
-        if is_chosen(self.standardize, True):
-            X = ColumnScaling.learn(X)(X)
-        result = solved(self, LinearMKL(X, y, self.C, class_weight=self.class_weight, sample_weight=sample_weight))
-        names = self.feature_names_in_ if hasattr(self, "feature_names_in_") else [f"x{j}" for j in range(X.shape[1])]
-        self.weights_ = pd.Series(result.point.weights, names, name="weight", copy=True)
+        began, y = clock(), as_labels(self, y)
+        _, X, y, weights = counted_rows(self, as_table(self, X), y, sample_weight)
+        inputs = learn_columns(X, ColumnScaling.learn if is_chosen(self.standardize, True) else None, weights)
+        problem = LinearMKL(inputs(X), y, self.C, class_weight=self.class_weight, sample_weight=weights)
+        result = replace(solved(self, problem, spent=clock() - began), inputs=inputs)
+        names = inputs.coding.names or [f"x{j}" for j in range(X.shape[1])]
+        self.weights_ = pd.Series(self._by_column(result, result.point.weights), names, name="weight")
         self.result_, self.n_iter_ = result, result.iterations
         return self
+
+    def _by_column(self, result: Any, values: Any) -> Any:
+        """The sum over each column's coded ones. A text column has several."""
+        return np.bincount(result.inputs.coding.origins, values, self.n_features_in_)
 
     def _get_support_mask(self) -> Any:
         check_is_fitted(self)
         weights = self.weights_.to_numpy()
-        kept = self.result_.support & (weights > NEGLIGIBLE * weights.max())
+        kept = (self._by_column(self.result_, self.result_.support) > 0) & (weights > NEGLIGIBLE * weights.max())
         kept[np.argsort(-weights, kind="stable")[self.max_features or len(weights) :]] = False
         return kept
 
@@ -71,5 +79,5 @@ class MKLFeatureSelector(ShowsWeights, SelectorMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.target_tags.required = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = tags.target_tags.required = True
         return tags

@@ -1,4 +1,4 @@
-"""Users' files: tables, LIBSVM, NumPy arrays and precomputed kernels."""
+"""Users' files: tables, workbooks, LIBSVM, arrays and precomputed kernels."""
 
 from mklopt.files.data import Data
 from mklopt.files.source import Source

@@ -1,50 +1,65 @@
-"""Read one file of samples: a table, LIBSVM text, or NumPy arrays."""
+"""Each format is one call to its library. Whatever the format, a file comes out as text, typed cells or named arrays."""
 
 import io
-import re
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 
-from mklopt.base.arrays import as_floats, counted, listed
-from mklopt.files.data import Data
-from mklopt.files.labels import read_labels, whole_if_possible
-from mklopt.files.table import Table, parse_table
-from mklopt.files.text import read_text
+from mklopt.base.arrays import is_sparse, listed
+from mklopt.files.text import read_bytes, read_text, suffix_of
 
-TARGET_NAMES = ("label", "labels", "class", "target", "y")
-TOTALS = ("total", "totals", "grand total", "sum")
-LIBSVM_LINE = re.compile(r"^[-+]?[\d.]+([ \t]+\d+:[-+\d.eE]+)+[ \t]*(#.*)?$", re.MULTILINE)
-LIBSVM_HEAD = 100_000  # the characters in which such a line is looked for
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+Arrays = dict[str, Any]
 
 
-def is_numpy(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".npz")
+@dataclass(frozen=True)
+class Hints:
+    """What a user may say of a file that doesn't show it. None leaves it to the file."""
+
+    header: bool | None = None
+    sheet: str | None = None
+    encoding: str | None = None
 
 
-def read_samples(
-    path: Path, target: str | None, drop: Sequence[str], labelled: bool | None, wanted: Sequence[str] | None = None
-) -> Data:
-    """`labelled` says whether the target is needed, left out (False), or not to be looked for (None).
+def contents(path: Path, hints: Hints) -> str | pd.DataFrame | Arrays:
+    """Text whose layout is yet to be found, cells under their column names, or arrays by name."""
+    match suffix_of(path):
+        case ".npy" | ".npz":
+            return _numpy(path)
+        case ".mat":
+            return _matlab(path)
+        case ".parquet" | ".pq":
+            return _parquet(path)
+        case ".arff":
+            return _arff(path, hints)
+        case suffix if suffix in WORKBOOKS:
+            return _workbook(path, hints.sheet)
+    return read_text(path, hints.encoding)
 
-    Given the `wanted` features, a table's other columns may hold anything.
-    """
-    if not is_numpy(path) and not LIBSVM_LINE.search(text := read_text(path), 0, LIBSVM_HEAD):
-        known = [name for name in (*TARGET_NAMES, target, *drop) if name and not name.isdigit()]
-        return _from_table(parse_table(path.name, text, known), target, drop, labelled, wanted)
-    if target or drop:
-        raise ValueError(f"{path.name} has no named columns, so there is none to drop or to take as the target")
-    return _from_arrays(path.name, read_arrays(path)) if is_numpy(path) else _from_libsvm(path.name, text)
 
-
-def read_arrays(path: Path) -> dict[str, Any]:
-    """The arrays of a .npz file by name; that of a .npy file has the name ""."""
+@contextmanager
+def _reading(path: Path, kind: str) -> Iterator[io.BytesIO]:
+    """The file's content. Each library has errors of its own, and all mean that the file isn't what its name says."""
+    content = io.BytesIO(read_bytes(path))
     try:
-        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        yield content
+    except (ImportError, MemoryError):
+        raise
+    except Exception as error:
+        raise ValueError(f"{path.name} can't be read as {kind}: {error}") from None
+
+
+def _numpy(path: Path) -> Arrays:
+    """The array of a .npy file has the name ""."""
+    try:
+        is_plain = path.suffix.lower() == suffix_of(path)
+        loaded = np.load(path, mmap_mode="r") if is_plain else np.load(io.BytesIO(read_bytes(path)))
         if isinstance(loaded, np.ndarray):
             return {"": loaded}
         with loaded:
@@ -56,72 +71,60 @@ def read_arrays(path: Path) -> dict[str, Any]:
         ) from None
 
 
-def target_of(table: Table, target: str | None) -> str | None:
-    """The column that was asked for, or else the one with a target's usual name."""
-    if target is not None:
-        return table.find(target)
-    usual = [name for name in table.cells if name.casefold() in TARGET_NAMES]
-    named = [name for name in usual if name.casefold() != "y"] or usual  # y is also a coordinate
-    if len(named) > 1:
-        raise ValueError(f"{table.name} has the columns {listed(named)}: say which is the target")
-    return named[0] if named else None
+def _matlab(path: Path) -> Arrays:
+    """Vectors lose their second axis, a stack of kernels gets its last axis first, and single numbers are left out."""
+    from scipy.io import loadmat
+
+    with _reading(path, "a MATLAB file of version 7 or earlier, as save -v7 writes it") as content:
+        variables = loadmat(content, squeeze_me=True)
+    arrays = {}
+    for name, value in variables.items():
+        if name.startswith("__") or not (is_sparse(value) or np.ndim(value)):
+            continue
+        if is_sparse(value):
+            value = value.toarray().ravel() if 1 in value.shape else value.tocsr()
+        elif value.dtype.kind in "OU" and all(isinstance(cell, str) for cell in value.flat):
+            value = np.char.strip(value.astype(str))
+        elif value.ndim == 3 and value.shape[0] == value.shape[1]:
+            value = np.moveaxis(value, 2, 0)
+        arrays[name] = value
+    return arrays
 
 
-def _from_table(
-    table: Table, target: str | None, drop: Sequence[str], labelled: bool | None, wanted: Sequence[str] | None
-) -> Data:
-    table = replace(table, cells=table.cells.drop(columns=[table.find(name) for name in drop]))
-    columns = list(table.cells)
-    column = target_of(table, target) if target or labelled is not None else None
-    if labelled:
-        column = column or next(reversed(columns), None)
-    elif target is None and column in ("y", "Y"):
-        column = None
-    if not (columns := [name for name in columns if name != column]):
-        raise ValueError(
-            f"{table.name} has no column of features. Columns are separated by commas, semicolons or tabs."
-        )
-    X = table.numbers([table.find(name) for name in wanted] if wanted else columns)
-    if table.ids and table.ids[-1].casefold() in TOTALS and np.allclose(X[-1], X[:-1].sum(axis=0), rtol=0.01):
-        raise ValueError(f"{table.name}, row {table.cells.index[-1]}: it holds the sums of the rows above. Remove it.")
-    y = read_labels(table, column) if labelled and column else None
-    return Data(table.name, X, y, (wanted or columns) if table.has_header else None, table.ids, target=column)
+def _parquet(path: Path) -> pd.DataFrame:
+    """An index that pandas stored becomes a column of ids, as in its CSV files."""
+    with _reading(path, "Parquet") as content:
+        cells = pd.read_parquet(content)
+    if isinstance(cells.index, pd.RangeIndex) and cells.index.name is None:
+        return cells
+    return cells.rename_axis([""] * cells.index.nlevels).reset_index(
+        names=[""] * cells.index.nlevels, allow_duplicates=True
+    )
 
 
-def _from_libsvm(name: str, text: str) -> Data:
-    from sklearn.datasets import load_svmlight_file
+def _arff(path: Path, hints: Hints) -> pd.DataFrame:
+    """SciPy's reader has no text attributes, sparse rows or quoted spaces."""
+    import arff
 
-    try:
-        X, y = load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
-    except ValueError as error:
-        raise ValueError(f"{name} can't be read as LIBSVM text: {error}") from None
-    return Data(name, X, whole_if_possible(as_floats(y, f"the column of labels of {name}")))
-
-
-def _from_arrays(name: str, arrays: dict[str, Any]) -> Data:
-    y = next((arrays.pop(key).ravel() for key in TARGET_NAMES if key in arrays), None)
-    ids, names = (arrays.pop(key).astype(str).tolist() if key in arrays else None for key in ("ids", "names"))
-    shape = _shared_shape(name, arrays)
-    if ids is not None and len(ids) != shape[-2]:
-        raise ValueError(f"{name} has {counted(shape[-2], 'row')} but {counted(len(ids), 'id')}")
-    (key, array), *others = arrays.items()
-    if array.ndim == 2 and (others or key == "K"):
-        return Data(name, y=y, ids=ids, kernels=arrays)
-    count = shape[0] if array.ndim == 3 else shape[1]
-    if names is not None and not len(set(names)) == len(names) == count:
-        raise ValueError(f"{name} needs {count} different names, not {listed(names)}")
-    if array.ndim == 2:
-        return Data(name, as_floats(array, name), y, names, ids, is_matrix=key == "S")
-    names = names or [f"kernel {m}" for m in range(len(array))]
-    return Data(name, y=y, ids=ids, kernels=dict(zip(names, array, strict=True)))
+    text = read_text(path, hints.encoding)
+    with _reading(path, "ARFF"):
+        relation = arff.loads(text)
+    return pd.DataFrame(relation["data"], columns=[name for name, _ in relation["attributes"]])
 
 
-def _shared_shape(name: str, arrays: dict[str, Any]) -> tuple[int, ...]:
-    """That of one array with two or three axes, or of several square ones."""
-    match list({array.shape for array in arrays.values()}):
-        case [shape] if len(arrays) == 1 and len(shape) in (2, 3):
-            return shape
-        case [(rows, columns)] if rows == columns:
-            return rows, columns
-    found = ", ".join(f"{key} {array.shape}".strip() for key, array in arrays.items())
-    raise ValueError(f"{name} must hold samples X, a stack of kernels K or a covariance S, not: {found or 'nothing'}")
+def _workbook(path: Path, sheet: str | None) -> str:
+    """A sheet as the text that its CSV file would hold, so that titles and headers are found in one way."""
+    with _reading(path, "a workbook") as content:
+        sheets = pd.read_excel(content, None, header=None, dtype=object, engine="calamine", keep_default_na=False)
+    if sheet is not None:
+        chosen = [name for name in sheets if name.casefold() == sheet.casefold()]
+    else:  # a sheet of notes has one column, or no numbers
+        filled = [name for name, cells in sheets.items() if cells.size]
+        chosen = [name for name in filled if len(filled) == 1 or _holds_data(sheets[name])]
+    if len(chosen) != 1:
+        raise ValueError(f"{path.name} has the sheets {listed(sheets)}. Say which holds the data, with --sheet.")
+    return sheets[chosen[0]].to_csv(header=False, index=False, lineterminator="\n")
+
+
+def _holds_data(cells: pd.DataFrame) -> bool:
+    return cells.shape[1] > 1 and sum(isinstance(cell, int | float) for cell in cells.head(100).to_numpy().flat) > 3

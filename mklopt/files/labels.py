@@ -7,10 +7,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from mklopt.base.arrays import listed
+from mklopt.base.text import is_missing, is_word, tidy
 from mklopt.files.table import Table
-from mklopt.files.text import is_missing, tidy
 
+TARGET_NAMES = ("label", "labels", "class", "target", "y")
+MOST_CLASSES = 1000
 RARE = 10  # a spelling that is this many times rarer than the rest is taken for a slip
+
+
+def target_of(table: Table, target: str | None) -> str | None:
+    """The column that was asked for, or else the one with a target's usual name."""
+    if target is not None:
+        return table.find(target)
+    usual = [name for name in table.cells if name.casefold() in TARGET_NAMES]
+    named = [name for name in usual if name.casefold() != "y"] or usual  # y is also a coordinate
+    if len(named) > 1:
+        raise ValueError(f"{table.name} has the columns {listed(named)}: say which is the target")
+    return named[0] if named else None
 
 
 def read_labels(table: Table, column: str) -> Any:
@@ -29,13 +43,21 @@ def read_labels(table: Table, column: str) -> Any:
     return spellings[codes]
 
 
+def spellings_of(table: Table, column: str, y: Any) -> dict[Any, str]:
+    """For labels that are numbers: how the file spells each of those that it doesn't spell plainly, such as 01."""
+    if y.dtype.kind not in "iuf" or len(distinct := np.unique(y)) > MOST_CLASSES:
+        return {}
+    spelt = pd.Series(table.cells[column].to_numpy(object)).map(tidy).groupby(y).agg(lambda texts: texts.mode()[0])
+    return {value: text for value, text in zip(distinct.tolist(), spelt, strict=True) if text != str(value)}
+
+
 def _refuse_slips(table: Table, column: str, labels: list[str]) -> None:
     counts = Counter(labels)
     commonest = {_gist(label): label for label, _ in reversed(counts.most_common())}
     for label, count in counts.items():
         usual = commonest[_gist(label)]
         # Labels such as AA, Aa and aa are classes of their own, unless they are rare enough to be slips.
-        if label != usual and (count <= max(1, counts[usual] / RARE) or (_is_word(label) and _is_word(usual))):
+        if label != usual and (count <= max(1, counts[usual] / RARE) or (is_word(label) and is_word(usual))):
             raise table.error(labels.index(label), column, f"is {usual!r} in other rows", "Spell each class one way.")
     *others, (rarest, count) = counts.most_common()
     if count == 1 and len(others) > 1 and others[-1][1] >= RARE:
@@ -45,12 +67,6 @@ def _refuse_slips(table: Table, column: str, labels: list[str]) -> None:
 
 def whole_if_possible(values: Any) -> Any:
     return values.astype(int) if np.all(values % 1 == 0) and np.all(np.abs(values) < 2**53) else values
-
-
-def _is_word(label: str) -> bool:
-    """Whether it has several letters, in a case that words take: yes, Yes or YES."""
-    cases = (label.lower(), label.upper(), label.title(), label.capitalize())
-    return label in cases and len(set(filter(str.isalpha, label.lower()))) > 1
 
 
 def _gist(label: str) -> str:

@@ -6,10 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from mklopt.base.arrays import INPUT_ROUNDING, counted, is_sparse, positions
+from mklopt.base.arrays import counted, positions
 from mklopt.files.data import Data
-from mklopt.files.formats import read_samples
-from mklopt.files.kernels import Ids, read_kernels, with_labels
+from mklopt.files.formats import Hints
+from mklopt.files.joining import read_views, with_labels
+from mklopt.files.kernels import read_kernels, repaired
+from mklopt.files.matrices import Ids, read_matrix
+from mklopt.files.samples import Request, read_samples
+from mklopt.files.triangles import mirrored
+from mklopt.formulations.covariance.inputs import looks_like_covariance
 
 
 @dataclass(frozen=True)
@@ -17,13 +22,20 @@ class Source:
     """The files of a data set. The fields are options of the command line, and keys of a study.
 
     Args:
-        data: A table, a LIBSVM file, or a .npy or .npz file.
+        data: A table, a LIBSVM file, or a file of arrays.
         target: The column of labels. By default one called label, class, target or y, or else the last.
         drop: Columns to leave out.
         kernel: In place of `data`, files of precomputed kernels by name.
         labels: A file of labels, aligned by id.
         variables: Whether the variables are the "columns" or the "rows" of `data`.
         matrix: Whether `data` is a ready covariance matrix.
+        view: In place of `data`, tables of the same samples by name, aligned by id.
+        keep: Columns that are features, though they seem only to count the rows.
+        header: Whether the first row is a header. By default the table shows it.
+        sheet: Which sheet of a workbook. By default the only one with data.
+        encoding: Of text. By default it is found.
+        repair_kernels: Whether each kernel is replaced by the nearest symmetric, positive semidefinite one.
+        shared_samples: Whether samples that some file lacks are left out. Otherwise they are an error.
     """
 
     data: Path | None = None
@@ -33,39 +45,68 @@ class Source:
     labels: Path | None = None
     variables: str | None = None
     matrix: bool = False
+    view: Mapping[str, Path] = field(default_factory=dict)
+    keep: Sequence[str] = ()
+    header: bool | None = None
+    sheet: str | None = None
+    encoding: str | None = None
+    repair_kernels: bool = False
+    shared_samples: bool = False
 
     @property
     def files(self) -> list[Path]:
-        return [path for path in (self.data, self.labels, *self.kernel.values()) if path is not None]
+        return [
+            path for path in (self.data, self.labels, *self.kernel.values(), *self.view.values()) if path is not None
+        ]
 
-    def read(self, *, labelled: bool = True, columns: Ids = None, ids: Ids = None) -> Data:
-        """The data, with `y` if it is to be `labelled`. Test data follows the training `columns` or `ids`."""
-        if (self.data is None) == (not self.kernel):
-            raise ValueError("give either a data file or files of kernels")
+    def read(
+        self, *, labelled: bool = True, raw: bool = False, columns: Ids = None, ids: Ids = None, n: int | None = None
+    ) -> Data:
+        """The data set.
+
+        Args:
+            labelled: Whether it must have `y`.
+            raw: Whether X keeps its text columns and its gaps. Otherwise those are errors.
+            columns: For test data, the training columns.
+            ids: For test kernels, the ids of the training rows.
+            n: For test kernels, the number of training rows; by default that of `ids`.
+        """
+        if (self.data is not None) + bool(self.kernel) + bool(self.view) != 1:
+            raise ValueError("give either a data file, or files of kernels, or files of views")
         if self.variables not in (None, "rows", "columns"):
             raise ValueError(f"variables must be 'rows' or 'columns', not {self.variables!r}")
-        data = read_kernels(self.kernel, ids) if self.data is None else self._samples(self.data, labelled, columns)
-        if not labelled or data.is_matrix:
-            return replace(data, y=None)
-        if self.labels is not None:
-            return with_labels(data, self.labels, self.target)
-        if data.y is None:
-            raise ValueError(f"there are no labels for {data.name}: give a file of them with --labels")
-        if data.unlabelled < 0 or (data.unlabelled and not data.kernels):
-            rows = len(data) + data.unlabelled
-            raise ValueError(f"{data.name} has {counted(rows, 'sample')} but {counted(len(data), 'label')}")
-        return data
-
-    def _samples(self, path: Path, labelled: bool, columns: Ids) -> Data:
-        if self.matrix or self.variables == "rows":
-            data = read_samples(path, None, self.drop, labelled=None)
-        elif self.labels is not None:
-            data = read_samples(path, None, self.drop, False, columns)
+        hints = Hints(self.header, self.sheet, self.encoding)
+        request = Request(labelled, self.target, self.drop, self.keep, columns, ids, raw, hints)
+        if self.kernel:
+            data = read_kernels(self.kernel, hints, self.shared_samples, ids, n or (ids and len(ids)) or None)
         else:
-            data = read_samples(path, self.target, self.drop, labelled, columns)
-        if data.X is None or is_sparse(data.X):
+            data = self._samples(replace(request, labelled=False, target=None) if self.labels else request)
+        if not labelled or data.is_matrix:
+            data = replace(data, y=None)
+        elif self.labels is not None:
+            data = with_labels(data, self.labels, request, self.shared_samples)
+        else:
+            _check_labels(data)
+        if self.repair_kernels and not data.kernels:
+            raise ValueError(f"--repair-kernels is for precomputed kernels, and {data.name} holds none")
+        return repaired(data) if self.repair_kernels else data
+
+    def _samples(self, request: Request) -> Data:
+        if self.data is None:
             if self.matrix or self.variables == "rows":
-                raise ValueError(f"--matrix and --variables are for a dense table, and {data.name} isn't one")
+                raise ValueError("--matrix and --variables are for one table, and not for views")
+            return read_views(self.view, request, self.shared_samples)
+        if self.matrix and not self.drop and self.data.suffix.lower() != ".npz":
+            values, rows, columns, _ = read_matrix(self.data, request.hints)
+            return _as_matrix(Data(self.data.name, values, columns=columns, ids=rows))
+        if self.matrix or self.variables == "rows":
+            request = replace(request, labelled=None, target=None, wanted=None)
+        data = read_samples(self.data, request)
+        if not isinstance(data.X, np.ndarray):
+            if self.matrix or self.variables == "rows":
+                raise ValueError(
+                    f"--matrix and --variables are for a dense table of numbers, and {data.name} isn't one"
+                )
             return data
         if self.matrix or data.is_matrix:
             return _as_matrix(data)
@@ -79,6 +120,14 @@ class Source:
         return data
 
 
+def _check_labels(data: Data) -> None:
+    if data.y is None:
+        raise ValueError(f"there are no labels for {data.name}: give a file of them with --labels")
+    if data.unlabelled < 0 or (data.unlabelled and not data.kernels):
+        rows = len(data) + data.unlabelled
+        raise ValueError(f"{data.name} has {counted(rows, 'sample')} but {counted(len(data), 'label')}")
+
+
 def _in_column_order(data: Data) -> np.ndarray:
     """The rows of a square table, sorted like its columns if they have the same names."""
     if data.ids is None or data.columns is None or not set(data.ids) & set(data.columns):
@@ -89,11 +138,11 @@ def _in_column_order(data: Data) -> np.ndarray:
 def _as_matrix(data: Data) -> Data:
     if data.X.shape[0] != data.X.shape[1]:
         raise ValueError(f"{data.name} has the shape {data.X.shape}, but a covariance matrix is square")
-    return Data(data.name, _in_column_order(data), columns=data.columns or data.ids, is_matrix=True)
+    return Data(data.name, mirrored(_in_column_order(data)), columns=data.columns or data.ids, is_matrix=True)
 
 
 def _is_symmetric(data: Data) -> bool:
-    if data.X.shape[0] != data.X.shape[1]:
+    if data.X.shape[0] != data.X.shape[1] or np.isnan(data.X).any():
         return False
     X = _in_column_order(data) if set(data.ids or ()) == set(data.columns or ()) else data.X
-    return np.allclose(X, X.T, rtol=4 * INPUT_ROUNDING, atol=INPUT_ROUNDING * np.abs(X).max())
+    return looks_like_covariance(mirrored(X) if X.diagonal().all() and len(X) > 3 else X)

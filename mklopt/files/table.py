@@ -1,5 +1,6 @@
 """Read a table as people and spreadsheets save it. The first rows settle the layout, and pandas reads the rest."""
 
+import csv
 import io
 import re
 from collections import Counter
@@ -12,13 +13,15 @@ import numpy as np
 import pandas as pd
 
 from mklopt.base.arrays import Array, listed
+from mklopt.base.text import MISSING, NUMERAL, holds_numbers, is_missing, tidy
 from mklopt.files.layout import Layout, layout_of
-from mklopt.files.text import ROW_NAMES, as_ids, is_missing, tidy
+from mklopt.files.text import ROW_NAMES, as_ids
 
 ID = re.compile(r"(?i:id|.+[._ ]id)|.*[a-z]I[dD]")  # in any column, if no two rows have the same
 TYPESET_MINUS = re.compile(r"(?:(?<!\w)|(?<=\d[eE]))−(?=\d)")  # before a number or an exponent, and not in a name
+GAPS = {spelt for gap in MISSING for spelt in (gap, gap.upper(), gap.title())} | {"NaN"}
+TRUTH = {"true": 1.0, "false": 0.0}
 DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d")
-MARKED_NUMBER = re.compile(r"[-+]?(\d+,\d+|\d{1,3}([.,'\s]\d{3})+([.,]\d+)?)")
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Table:
     cells: pd.DataFrame
     ids: list[str] | None  # from a column of row names
     has_header: bool
+    id_name: str = ""  # what the header calls that column
 
     def find(self, wanted: str) -> str:
         """The column of that name; letter case counts only where it must."""
@@ -40,19 +44,40 @@ class Table:
         hint = "" if self.has_header else " It has no header, so its columns go by number."
         raise ValueError(f"{self.name} has no column {wanted!r}, only {listed(self.cells)}.{hint}")
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether its ids are only the default index of pandas: 0, 1, 2, ... under no name."""
+        return not self.id_name and self.ids == [str(i) for i in range(len(self.cells))]
+
     def with_ids(self, column: str) -> "Table":
         """The same table, with that column taken for the ids."""
-        return replace(self, cells=self.cells.drop(columns=column), ids=as_ids(self.cells[column]))
+        return replace(self, cells=self.cells.drop(columns=column), ids=as_ids(self.cells[column]), id_name=column)
 
-    def numbers(self, columns: list[str]) -> Array:
+    def numbers(self, columns: list[str], gaps: bool = False) -> Array:
+        """Those columns as an array. With `gaps` a missing cell is NaN, and else an error, as text always is."""
         block = self.cells[columns]
-        parsed = {name: pd.to_numeric(block[name], errors="coerce") for name in _text_columns(block)}
-        array = np.ascontiguousarray(block.assign(**parsed).to_numpy(float))
-        if not np.isfinite(array).all():
-            row, j = np.argwhere(~np.isfinite(array))[0]
-            advice = _advice(block.iloc[row, j], np.isnan(array), row, j)
-            raise self.error(row, columns[j], "is not a finite number", advice)
+        parsed = {name: _as_numbers(block[name]) for name in _text_columns(block)}
+        array = np.ascontiguousarray((block.assign(**parsed) if parsed else block).to_numpy(float))
+        faults = np.isinf(array) if gaps else ~np.isfinite(array)
+        for j in (j for j, name in enumerate(columns) if gaps and name in parsed):
+            unread = np.isnan(array[:, j])
+            faults[unread, j] = [not is_missing(cell) for cell in block.iloc[unread, j]]
+        if faults.any():
+            row, j = np.argwhere(faults)[0]
+            raise self.error(row, columns[j], "is not a finite number", _advice(block.iloc[row, j], faults, row, j))
         return array
+
+    def raw(self, columns: list[str]) -> Any:
+        """Those columns with their gaps and their columns of text: an array or, if there is text, a DataFrame."""
+        texts = [name for name in _text_columns(self.cells[columns]) if _holds_text(self.cells[name])]
+        others = [name for name in columns if name not in texts]
+        numbers = self.numbers(others, gaps=True)
+        if others and len(empty := np.flatnonzero(self.cells[columns].isna().all(axis=1))) and len(columns) > 1:
+            raise ValueError(f"{self.name}, row {self.cells.index[empty[0]]}: it has no value at all. Remove it.")
+        if not texts:
+            return numbers
+        mixed = pd.concat([pd.DataFrame(numbers, self.cells.index, others), self.cells[texts]], axis=1)
+        return mixed[columns].set_axis(range(len(columns)), axis=1).reset_index(drop=True)
 
     def error(self, row: int, column: str, fault: str, advice: str) -> ValueError:
         cell = self.cells[column].iloc[row]
@@ -60,18 +85,39 @@ class Table:
         return ValueError(f"{self.name}, row {self.cells.index[row]}, column {column!r}: {what}. {advice}")
 
 
-def parse_table(name: str, text: str, known: Collection[str] = (), *, by_id: bool = False) -> Table:
-    """Read CSV or TSV. `known` and `by_id` help to tell a header: see `layout_of`."""
+def parse_table(name: str, text: str, known: Collection[str] = (), has_header: bool | None = None) -> Table:
+    """Read CSV or TSV. The columns with `known` names may hold labels, and help to tell a header."""
     text = TYPESET_MINUS.sub("-", text) if "−" in text else text
     try:
-        layout = layout_of(text, known, by_id)
-        return _named(name, _cells(text, layout), layout.header)
+        layout = layout_of(text, [each for each in known if not each.isdigit()], has_header)
+        return _named(name, _cells(text, layout, known), layout.header)
     except ValueError as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise ValueError(f"{name} can't be read as a table: {reason}") from None
 
 
-def _cells(text: str, layout: Layout) -> pd.DataFrame:
+def typed_table(name: str, frame: pd.DataFrame) -> Table:
+    """For a format that knows its header and its types. Rows are counted from 1."""
+    cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
+    for j, dtype in cells.dtypes.items():
+        if not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":  # such as categories, flags and dates
+            cells[j] = cells[j].astype(object).map(str, na_action="ignore").where(cells[j].notna())
+    if cells.empty:
+        raise ValueError(f"{name} is empty")
+    try:
+        return _named(name, cells, [*map(tidy, frame.columns)])
+    except ValueError as error:
+        raise ValueError(f"{name} can't be read as a table: {error}") from None
+
+
+def _cells(text: str, layout: Layout, known: Collection[str]) -> pd.DataFrame:
+    # Ids and labels stay text for now, since 007 and 01 must come back as they were given.
+    names, wanted = (
+        layout.header or [str(j + 1) for j in range(layout.width)],
+        {tidy(each).casefold() for each in known},
+    )
+    spelt = {0, len(names) - 1, *(j for j, name in enumerate(names) if name.casefold() in wanted or ID.fullmatch(name))}
+    spelt.add(max((j for j, name in enumerate(names) if name), default=0))
     cells = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=layout.separator,
@@ -81,15 +127,26 @@ def _cells(text: str, layout: Layout) -> pd.DataFrame:
         skip_blank_lines=False,  # so that rows keep their numbers
         skipinitialspace=True,
         keep_default_na=False,
-        na_values=[""],
-        converters={0: lambda cell: cell.strip() or None},  # text for now, since it may hold ids such as 007
+        na_values=GAPS,
+        converters=dict.fromkeys(spelt, lambda cell: cell.strip() or None),
         low_memory=False,
     ).copy()  # which joins the columns into blocks
     cells.index += layout.skipped + 1
     if layout.decimal == ",":
         for j in _text_columns(cells):  # a column with one stray cell comes back as text, commas and all
             cells[j] = cells[j].map(_with_decimal_point, na_action="ignore")
-    return cells.dropna(how="all")
+    cells = cells.dropna(how="all")
+    if layout.separator == " " and cells.dropna(axis=1, how="all").iloc[:, -1].isna().any():
+        _refuse_short_rows(text, cells.index)
+    return cells
+
+
+def _refuse_short_rows(text: str, rows: pd.Index) -> None:
+    """Between spaces a gap leaves no trace, so the cells after it would move to the wrong columns."""
+    lines = text.split("\n")
+    counts = [len(next(csv.reader([lines[row - 1].strip()], delimiter=" ", skipinitialspace=True), ())) for row in rows]
+    if min(counts) < max(counts):
+        raise ValueError(f"row {rows[np.argmin(counts)]} has fewer cells than others. Write NA in each gap")
 
 
 def _with_decimal_point(cell: Any) -> Any:
@@ -110,10 +167,9 @@ def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:
         raise ValueError(f"row {row} has a value in column {nameless[0] + 1}, which has no name in the header")
     if repeated := [column for column, count in Counter(names[j] for j in kept).items() if count > 1]:
         raise ValueError(f"the header repeats the names {listed(repeated)}")
-    if 0 in kept and all(str(cell).lower() in ("true", "false") for cell in cells[0]):
-        cells[0] = cells[0].str.lower() == "true"
     ids = as_ids(cells[id_columns[-1]].tolist()) if id_columns else None
-    return Table(name, cells[kept].set_axis([names[j] for j in kept], axis=1), ids, header is not None)
+    id_name = names[id_columns[-1]] if id_columns else ""
+    return Table(name, cells[kept].set_axis([names[j] for j in kept], axis=1), ids, header is not None, id_name)
 
 
 def _holds_row_names(name: str, column: pd.Series) -> bool:
@@ -121,15 +177,31 @@ def _holds_row_names(name: str, column: pd.Series) -> bool:
         return _may_be_ids(column)
     if ROW_NAMES.fullmatch(name):
         return True
-    numbers = pd.to_numeric(column, errors="coerce")
+    numbers = _as_numbers(column)
     if name in ("X", "X.1"):  # R's name for row numbers that were read and written again
         return numbers.is_monotonic_increasing and _may_be_ids(column)
-    return len(column) > 2 and bool(numbers.isna().all() and column.notna().all() and column.is_unique)
+    return len(column) > 2 and bool(
+        numbers.isna().all() and column.notna().all() and column.is_unique and not holds_numbers(column)
+    )
 
 
 def _may_be_ids(column: pd.Series) -> bool:
     """Whether it has no repeat and no fraction."""
     return column.is_unique and not (pd.to_numeric(column, errors="coerce") % 1 > 0).any()
+
+
+def _as_numbers(column: pd.Series) -> pd.Series:
+    """With NaN for what is no number. True and False are 1 and 0."""
+    try:
+        return column.astype(float)
+    except ValueError:
+        truths = column.map(lambda cell: TRUTH.get(str(cell).lower()))
+        return pd.to_numeric(column, errors="coerce").fillna(truths.astype(float))
+
+
+def _holds_text(column: pd.Series) -> bool:
+    """Whether it holds categories. A few words among numbers don't make it so: they are mistakes."""
+    return 2 * _as_numbers(column).count() < column.count() and not holds_numbers(column)
 
 
 def _text_columns(cells: pd.DataFrame) -> list[Any]:
@@ -138,10 +210,10 @@ def _text_columns(cells: pd.DataFrame) -> list[Any]:
 
 def _advice(cell: Any, unread: Any, row: int, j: int) -> str:
     """For a cell that is no number. `unread` marks all such cells."""
-    if MARKED_NUMBER.fullmatch(str(cell)):
-        return "Save all numbers with the same decimal mark, and with none for thousands."
+    if NUMERAL.fullmatch(str(cell)) and "inf" not in str(cell):
+        return "Save all numbers with the same decimal mark, with none for thousands, and with no unit."
     if unread[:, j].mean() > 0.5:
-        return "Code the column as numbers, name it as the --target, or --drop it."
+        return "This takes only numbers: name the column as the --target, or --drop it."
     if row == 0 and unread[0].mean() > 0.5:
         return "If this row holds units or is a second header, remove it."
     return "Correct the cell, or remove the row."

@@ -1,38 +1,95 @@
-"""A file's text, and what a cell of it may spell."""
+"""A file's bytes and text, and the names that stand for ids."""
 
+import bz2
 import gzip
+import lzma
 import re
-import unicodedata
+import zlib
 from collections.abc import Iterable
+from math import inf
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
+from mklopt.base.text import tidy
 
-MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>")
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf|true|false", re.IGNORECASE)
 # What R, pandas and people call a column of row names.
 ROW_NAMES = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.1|index|row[._ ]?names?|((sample|row)[._ ]?)?id", re.IGNORECASE)
 
+COMPRESSED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
+# What Excel writes. Further code pages would be mistaken for the Western one, in tables that are mostly digits.
+ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
+READ = "CSV or TSV, an Excel workbook, Parquet, ARFF, MATLAB's .mat, LIBSVM text, or NumPy's .npy or .npz"
+UNREAD = {
+    suffix: name
+    for name, suffixes in {
+        "an R data file": ".rds .rda .rdata",
+        "an SPSS file": ".sav .zsav .por",
+        "a Stata file": ".dta",
+        "a SAS file": ".sas7bdat .xpt",
+        "an HDF5 file": ".h5 .hdf5 .hdf .h5ad",
+        "a Feather file": ".feather .arrow",
+        "a Python pickle": ".pkl .pickle .joblib",
+        "a JSON file": ".json .jsonl .ndjson",
+        "an XML file": ".xml",
+        "an HTML page": ".html .htm",
+        "a Matrix Market file": ".mtx",
+        "an SQLite database": ".db .sqlite .sqlite3",
+        "a ZIP archive": ".zip",
+        "an archive": ".tar .tgz .7z .rar .zst",
+        "a PDF document": ".pdf",
+        "a Word document": ".doc .docx",
+        "an Apple Numbers file": ".numbers",
+    }.items()
+    for suffix in suffixes.split()
+}
 
-def read_text(path: Path) -> str:
+
+def suffix_of(path: Path) -> str:
+    """The one that names the format, under that of any compression."""
+    inner = path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+    return inner.suffix.lower()
+
+
+def read_bytes(path: Path) -> bytes:
+    content = path.read_bytes()
+    if (library := COMPRESSED.get(path.suffix.lower())) is None:
+        return content
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as file:
-            return file.read()
-    except UnicodeDecodeError:
-        raise ValueError(f'{path.name} is not UTF-8 text. Save it as "CSV UTF-8".') from None
-    except (gzip.BadGzipFile, EOFError) as error:
-        raise ValueError(f"{path.name} is not a whole gzip file: {error}") from None
+        return library.decompress(content)
+    except (OSError, EOFError, ValueError, lzma.LZMAError, zlib.error) as error:
+        raise ValueError(f"{path.name} is not a whole {library.__name__} file: {error}") from None
 
 
-def tidy(cell: Any) -> str:
-    return unicodedata.normalize("NFC", str(cell)).strip()
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """With one kind of line end, and no byte-order mark."""
+    if kind := UNREAD.get(suffix_of(path)):
+        raise ValueError(f"{path.name} is {kind}, which mklopt doesn't read. Save the data as {READ}.")
+    content = read_bytes(path)
+    if (encoding := encoding or _encoding_of(content)) is None or "\0" in (text := _decoded(path, content, encoding)):
+        raise ValueError(
+            f"{path.name} is not text, and {suffix_of(path) or 'its name'} is no format that mklopt reads. Give {READ}, "
+            "under its usual ending. For text in a rare encoding, pass --encoding."
+        )
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding_of(content: bytes) -> str | None:
+    """The library ranks by likeness to a language, which a table lacks. But valid UTF-8 is no accident, so it comes first."""
+    from charset_normalizer import from_bytes
+
+    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=inf)
+    ranked = [encoding for match in matches for encoding in match.could_be_from_charset]
+    return "utf_8" if "utf_8" in ranked else next(iter(ranked), None)
+
+
+def _decoded(path: Path, content: bytes, encoding: str) -> str:
+    try:
+        return content.decode(encoding)
+    except (LookupError, UnicodeDecodeError) as error:
+        raise ValueError(f"{path.name} can't be read in the encoding {encoding!r}: {error}") from None
 
 
 def as_ids(cells: Iterable[Any]) -> list[str]:
     """Ids are text. A spreadsheet may have saved 12 as 12.0."""
     return [text[:-2] if text.endswith(".0") and text[:-2].isdecimal() else text for text in map(tidy, cells)]
-
-
-def is_missing(cell: Any) -> bool:
-    return pd.isna(cell) or tidy(cell).casefold() in MISSING

@@ -9,10 +9,9 @@ from mklopt.base.jit import compiled
 from mklopt.kernels.profiles import CHUNK, evaluate
 
 # One kernel. A Gaussian has the degree 0, u = slope · (x - centre), and the reach is the largest u² in training.
-SETTINGS = np.dtype(
-    [(name, np.intp) for name in ("line", "degree", "terms")]
-    + [(name, float) for name in ("gamma", "offset", "centre", "slope", "reach")]
-)
+_FIELDS: list[Any] = [(name, np.intp) for name in ("line", "degree", "terms")]
+_FIELDS += [(name, np.float64) for name in ("gamma", "offset", "centre", "slope", "reach")]
+SETTINGS = np.dtype((np.record, _FIELDS))  # a record's fields are attributes in plain Python too
 MOST_TERMS = 512  # more than the largest reach needs
 STRIP = 8  # rows of a tile; also the length of a vector, to which its columns are padded
 _LANES = 32  # the values in one turn of an unrolled loop; padding to a multiple saves a slow remainder

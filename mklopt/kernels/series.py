@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, overload
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled_in_order
@@ -121,13 +121,22 @@ def _moments(t: Array, scale: float, limit: float, coef: Array, used: Indices) -
             for k in range(len(coef)):
                 weights, sums = coef[k, start:], moments[i, k]
                 for j in range(len(chunk)):
-                    _add_powers(sums, starts[bins[j]], weights[j], offsets[j])  # type: ignore[call-arg]
+                    _add_powers(sums, starts[bins[j]], weights[j], offsets[j])
     return moments
 
 
+def _add_powers(sums: Array, first: Any, weight: float, offset: float) -> None:
+    sums[int(first) : int(first) + TERMS] += weight * offset ** np.arange(TERMS)
+
+
+@overload(_add_powers, inline="always", strict=False)
+def _compile_add_powers(*argument_types: Any) -> Any:
+    return lambda sums, first, weight, offset: _add_vector(sums, first, weight, offset)  # type: ignore[call-arg]
+
+
 @intrinsic
-def _add_powers(typing: Any, sums: Any, first: Any, weight: Any, offset: Any) -> Any:
-    """sums[first + p] += weight · offset^p for p < 8, as one vector operation, which Numba doesn't find by itself."""
+def _add_vector(typing: Any, sums: Any, first: Any, weight: Any, offset: Any) -> Any:
+    """`_add_powers` as one vector operation, which Numba doesn't find by itself."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         vector, lanes = ir.VectorType(ir.DoubleType(), TERMS), ir.VectorType(ir.IntType(32), TERMS)

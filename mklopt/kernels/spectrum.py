@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mklopt.base.alignment import aligned_square, row_ids
-from mklopt.base.arrays import EPS, INPUT_ROUNDING, Array, as_symmetric, is_pandas
+from mklopt.base.arrays import EPS, INPUT_ROUNDING, Array, MatrixError, as_symmetric, is_pandas
 from mklopt.base.linalg import cholesky
 
 COPIES = 3  # of a matrix, that its test holds at once
@@ -34,7 +34,7 @@ def rounding_repair(matrix: Array, name: str) -> Array | None:
         return None
     values, vectors = np.linalg.eigh(matrix)
     if -values[0] > _rounding_of(matrix):
-        raise ValueError(
+        raise MatrixError(
             f"{name} is not positive semidefinite: its least eigenvalue is {values[0]:.3g}, its largest "
             f"{values[-1]:.3g}. Repair it with mklopt.kernels.clip_spectrum, or drop it."
         )

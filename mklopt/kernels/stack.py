@@ -147,9 +147,14 @@ class KernelStack:
     @cached_property
     def centred_traces(self) -> Array:
         """The traces after centring in feature space; exactly 0 where only rounding is left."""
-        near = self.centred()
-        centred = near.traces - near.quadratic_forms(np.ones(self.n)) / self.n
-        return np.where(centred > RESOLVED * near.traces, centred, 0.0)
+        return self.n * self.variances(np.ones(self.n))
+
+    def variances(self, counts: Array) -> Array:
+        """(m,) The variance in feature space of rows that count so many times; exactly 0 where only rounding is left."""
+        near, total = self.centred(), counts.sum()
+        squares = near.weighted_traces(counts) / total
+        variances = squares - near.quadratic_forms(counts) / total**2
+        return np.where(variances > RESOLVED * squares, variances, 0.0)
 
     @cached_property
     def centred_trace_errors(self) -> Array:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from mklopt.base.alignment import aligned, aligned_square, row_ids
+from mklopt.base.alignment import aligned, aligned_square, as_pandas, row_ids
 from mklopt.base.arrays import Array, as_floats, as_symmetric, is_pandas, is_sparse, listed, matching_ids, positions
 from mklopt.base.memory import refuse_if_too_large
 from mklopt.kernels.functions import Kernel
@@ -98,7 +98,7 @@ def clipping_notes(kernels: Sequence[Any]) -> tuple[str, ...]:
 
 def _listed_matrices(K: Any, what: str) -> tuple[list[str] | None, Any]:
     """The names, if any, and the matrices; one bare matrix counts as a list of one."""
-    if isinstance(K, Mapping):
+    if isinstance(K := as_pandas(K), Mapping):
         names, K = [str(name) for name in K], list(K.values())
     elif is_pandas(K) or is_sparse(K):
         return None, [K]
@@ -110,6 +110,7 @@ def _listed_matrices(K: Any, what: str) -> tuple[list[str] | None, Any]:
         )
     if isinstance(K[0], Kernel):
         raise ValueError(f"{what} lists kernel functions, which need data: pass KernelBank(X, kernels)")
+    K = K if isinstance(K, np.ndarray) else [*map(as_pandas, K)]
     return names, [K] if names is None and np.ndim(K[0]) == 1 else K
 
 

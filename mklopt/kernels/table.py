@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from mklopt.base.alignment import as_pandas
 from mklopt.base.arrays import as_floats, frozen, is_pandas, is_sparse, listed, positions
 
 
@@ -18,6 +19,7 @@ class Table:
 
     @classmethod
     def of(cls, X: Any) -> Self:
+        X = as_pandas(X)
         values = _as_csr(X) if is_sparse(X) else as_floats(X, "X")
         if values.ndim != 2 or 0 in values.shape:
             raise ValueError(f"X must have a row per sample and a column per feature, but its shape is {values.shape}")
@@ -26,6 +28,7 @@ class Table:
 
     def like(self, X: Any) -> "Table":
         """New rows with these columns, matched by name where both have names."""
+        X = as_pandas(X)
         if self.names is not None and is_pandas(X) and X.ndim == 2 and list(X.columns) != self.names:
             X = X.iloc[:, positions(self.names, X.columns, "the header of X")]
         new = Table.of(X)

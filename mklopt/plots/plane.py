@@ -71,7 +71,7 @@ def gates(model: Any, X: Any, y: Any = None, ax: Axes | None = None) -> Axes:
 def _regions(ax: Axes, result: Any, X: Array) -> list[Any]:
     """Shade each class's region, and draw where each classifier's f is 0 and ±1."""
     u, v, grid = _grid(X, margin=0.1)
-    scores = _scores(result.decision_function(grid))
+    scores = _scores(result.problem.model(result.point).decision_function(grid))
     leads = _leads(scores)
     for code, (score, lead) in enumerate(zip(scores, leads, strict=True)):
         if lead.max() > 0:

@@ -2,12 +2,12 @@
 
 from mklopt.recipe.names import check_names, formulation_named, kernel_named, parameters_of, parse_kernels
 from mklopt.recipe.posing import Recipe
-from mklopt.recipe.preparation import Preparation, Scaling
+from mklopt.recipe.preparation import Model, Preparation
 
 __all__ = [
+    "Model",
     "Preparation",
     "Recipe",
-    "Scaling",
     "check_names",
     "formulation_named",
     "kernel_named",

@@ -3,29 +3,36 @@
 import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from mklopt import formulations
-from mklopt.base.arrays import listed
+from mklopt.base.arrays import MatrixError, is_sparse, listed
 from mklopt.files import Data
-from mklopt.formulations.covariance.inputs import correlations
+from mklopt.formulations.covariance.inputs import correlations, penalty_against_noise
+from mklopt.formulations.kernel.targets import as_numbers
 from mklopt.formulations.problem import Problem
-from mklopt.kernels import Gaussian, Kernel, KernelBank, default_kernels
+from mklopt.kernels import Kernel, KernelBank
+from mklopt.preparation import Columns, ColumnScaling, Features, learn_columns, learn_features
+from mklopt.preparation.learning import plainly
+from mklopt.preparation.views import FOR_GATES, FOR_OUTLIERS
 from mklopt.recipe.names import check_names, parameters_of
-from mklopt.recipe.preparation import Preparation, Scaling
+from mklopt.recipe.preparation import Preparation
 
 # A constructor's first parameter says what it takes: kernels, features, a regression's design, or a covariance.
 INPUTS = ("K", "X", "A", "S")
+FEW_CLASSES = 12  # up to this many different numbers are taken for classes without a doubt
 
 
 @dataclass(frozen=True)
 class Recipe:
     """A formulation, its parameters and its kernels.
 
-    By default computed kernels are `default_kernels`, normalised to unit variance, and precomputed ones stay as given.
+    With no `kernels`, columns and kernels are those of the estimators. Kernels that are given see standardised columns,
+    and get unit variance. Precomputed ones stay as they are.
     """
 
     formulation: type[Problem]
@@ -33,6 +40,7 @@ class Recipe:
     kernels: Sequence[Kernel] | None = None
     normalize: str | None = None  # or "none"
     correlation: str = "pearson"
+    classes: bool = False  # whether targets that look like amounts are classes all the same
 
     def __post_init__(self) -> None:
         name = self.formulation.__name__
@@ -55,22 +63,41 @@ class Recipe:
     def is_regression(self) -> bool:
         return self.takes == "A" or self.parameters.get("loss") == "epsilon_insensitive"
 
+    @property
+    def takes_raw_tables(self) -> bool:
+        """Whether text is coded and gaps are filled. Either would bias a correlation."""
+        return self.takes != "S"
+
     def pose(self, data: Data) -> tuple[Problem, Preparation]:
         self._check(data)
+        parameters, y = dict(self.parameters), data.y
+        spellings = {} if self.is_regression else data.spellings
         if data.kernels:
-            bank = KernelBank.from_matrices(data.kernels, self._normalisation(None))
-            return self.formulation(bank, data.y, **self.parameters), Preparation(None, data.ids)  # type: ignore[call-arg]
-        scaling, offset = Scaling.learn(data), None
-        if self.takes == "S":
-            given = [self._covariance(data)]
+            given, preparation = self._supplied(data), Preparation(None, data.ids, spellings=spellings)
         elif self.takes == "K":
-            given = [self._bank(scaling(data)), data.y]
-        elif self.takes == "A":
-            offset = float(np.mean(data.y))
-            given = [scaling(data), data.y - offset]
-        else:
-            given = [scaling(data), data.y]
-        return self.formulation(*given, **self.parameters), Preparation(scaling, offset=offset)
+            given, inputs = self._computed(data)
+            preparation = Preparation(inputs, spellings=spellings)
+        elif self.takes == "S":
+            return self._on_covariance(data)
+        else:  # a Lasso's coefficients are for the columns themselves, so those aren't logged
+            columns = learn_columns(data.table(), plainly if self.takes == "A" else ColumnScaling.learn)
+            offset = float(np.mean(y)) if self.takes == "A" else None
+            given, y = _named(columns, data), y if offset is None else y - offset
+            preparation = Preparation(columns, offset=offset, spellings=spellings)
+        return self.formulation(given, y, **parameters), preparation  # type: ignore[call-arg]
+
+    def check_classes(self, data: Data) -> None:
+        """Refuse targets that look like amounts, such as prices in whole dollars, unless they are said to be classes."""
+        is_said = self.classes or "loss" in self.parameters
+        if is_said or self.is_regression or data.y is None or data.y.dtype.kind not in "iuf":
+            return
+        values, counts = np.unique(data.y, return_counts=True)
+        if len(values) > FEW_CLASSES and (counts.min() == 1 or counts.mean() < 3 or np.ptp(values) > 2 * len(values)):
+            raise ValueError(
+                f"the targets of {data.name} are {len(values):,} different numbers from {values[0]:g} to {values[-1]:g}, "
+                "which look like a continuous amount and not like classes. For regression pass --loss epsilon-insensitive. "
+                "If they are classes, pass --classes."
+            )
 
     def _check(self, data: Data) -> None:
         name, takes = self.formulation.__name__, self.takes
@@ -82,22 +109,50 @@ class Recipe:
         if data.unlabelled and data.ids is not None and not getattr(self.formulation, "transductive", False):
             raise ValueError(
                 f"there is no label for the ids {listed(data.ids[len(data) :])}. "
-                "Add them, or use lanckriet-qcqp or lanckriet-sdp, which predict unlabelled rows."
+                "Add them, or use lanckriet-qcqp or lanckriet-sdp, which predict unlabelled rows. "
+                "To leave them out, pass --shared-samples."
             )
         if data.kernels and self.kernels is not None:
             raise ValueError(f"{data.name} holds precomputed kernels, so kernel functions can't be given too")
 
-    def _covariance(self, data: Data) -> Any:
-        X = data.frame()
+    def _on_covariance(self, data: Data) -> tuple[Problem, Preparation]:
+        X, parameters = data.frame(), dict(self.parameters)
         S = X.to_numpy() if data.is_matrix else correlations(X, self.correlation)
-        return pd.DataFrame(S, X.columns, X.columns, copy=False)
+        if issubclass(self.formulation, formulations.SparseInverseCovariance) and not data.is_matrix:
+            parameters.setdefault("penalty", penalty_against_noise(*X.shape))
+        problem = self.formulation(pd.DataFrame(S, X.columns, X.columns, copy=False), **parameters)  # type: ignore[call-arg]
+        return problem, Preparation(None if data.is_matrix else learn_columns(data.table(), plainly))
 
-    def _bank(self, X: Any) -> KernelBank:
-        chosen = default_kernels(X) if self.kernels is None else self.kernels
-        if self.kernels is None and self.formulation is formulations.SVM:
-            gaussians = [kernel for kernel in chosen if isinstance(kernel, Gaussian)]
-            chosen = [gaussians[len(gaussians) // 2]]
-        return KernelBank(X, chosen, self._normalisation("variance"))
+    def _supplied(self, data: Data) -> KernelBank:
+        try:
+            return KernelBank.from_matrices(data.kernels, self._normalisation(None))
+        except MatrixError as error:
+            cause = str(error).partition(". ")[0]
+            raise ValueError(f"{cause}. To use the nearest kernel instead, pass --repair-kernels.") from None
+
+    def _computed(self, data: Data) -> tuple[KernelBank, Features]:
+        options: dict[str, Any] = {"standardize": True, "scaler": plainly, "normalize": self._normalisation("variance")}
+        kernels: Any = self.kernels
+        if kernels is None:
+            outliers = not self.labelled
+            options = {
+                "scaler": partial(ColumnScaling.learn, for_outliers=outliers),
+                "normalize": self._normalisation("auto"),
+            }
+            options["common_size"] = "trace" if outliers else "variance"
+            special = {formulations.SVM: "gaussian", formulations.LocalizedMKL: FOR_GATES}
+            kernels = special.get(self.formulation, FOR_OUTLIERS if outliers else None)
+        if data.views and self.labelled:
+            options["targets"] = as_numbers(data.y, not self.is_regression)
+        learnt = learn_features(data.table(), kernels, views=data.views, **options)
+        assert isinstance(learnt.inputs, Features)
+        return learnt.bank, learnt.inputs
 
     def _normalisation(self, default: str | None) -> str | None:
         return None if self.normalize == "none" else self.normalize or default
+
+
+def _named(columns: Columns, data: Data) -> Any:
+    """The coded and scaled training rows, under the names of their columns."""
+    values, names = columns(data.table()), columns.coding.coded_names
+    return values if names is None or is_sparse(values) else pd.DataFrame(values, columns=names, copy=False)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, Protocol
@@ -10,9 +10,13 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from mklopt import formulations
+from mklopt.base.arrays import dense, is_sparse
 from mklopt.comparison import ready_driver
 from mklopt.files import Data
-from mklopt.recipe import Preparation, Recipe, Scaling
+from mklopt.preparation import learn_columns
+from mklopt.preparation.learning import plainly
+from mklopt.preparation.views import entries_of
+from mklopt.recipe import Preparation, Recipe
 from mklopt.result import Result
 from mklopt.solvers import registry
 from mklopt.solvers.contract import Solver
@@ -30,6 +34,10 @@ class Fitted(NamedTuple):
 class Learner(Protocol):
     @property
     def labelled(self) -> bool: ...
+
+    @property
+    def takes_raw_tables(self) -> bool:
+        """Whether text and gaps are dealt with, and so are no errors in a file."""
 
     @property
     def criterion(self) -> str:
@@ -50,6 +58,10 @@ class Solving:
     @property
     def labelled(self) -> bool:
         return self.recipe.labelled
+
+    @property
+    def takes_raw_tables(self) -> bool:
+        return self.recipe.takes_raw_tables
 
     @property
     def criterion(self) -> str:
@@ -73,7 +85,8 @@ class Solving:
         if result.status == "failed" or not np.isfinite(result.primal) or not self.criterion:
             return {}
         if not self.labelled:
-            return _likelihood(result.point.precision, *preparation.inputs(test))
+            (X,) = preparation.inputs(test)
+            return _likelihood(result.point.precision, dense(X[:, result.names]) if is_sparse(X) else X)
         if self.recipe.is_regression:
             return _regression_scores(test.y, preparation.predict(result, test))
         inputs = preparation.inputs(test)
@@ -82,10 +95,14 @@ class Solving:
 
 @dataclass(frozen=True)
 class Estimating:
-    """An estimator on standardised columns. Unless it has a `random_state` of its own, it gets the run's seed."""
+    """An estimator on coded and standardised columns, or on the raw table if it is one of ours that scales for itself.
+
+    Unless it has a `random_state` of its own, it gets the run's seed.
+    """
 
     estimator: Any
     labelled: bool = True
+    takes_raw_tables: bool = True
 
     @property
     def criterion(self) -> str:
@@ -100,14 +117,29 @@ class Estimating:
     def fit(self, data: Data, seed: int) -> Fitted:
         from sklearn.base import clone
 
-        model, scaling = clone(self.estimator), Scaling.learn(data)
+        model, prepared = clone(self.estimator), self._preparer(data)
+        if data.views and model.get_params().get("views", "") is None:
+            model.set_params(views=data.views)
         unset = (key for key, value in model.get_params().items() if key.endswith("random_state") and value is None)
         began = perf_counter()
-        model.set_params(**dict.fromkeys(unset, seed)).fit(scaling(data), data.y)
+        model.set_params(**dict.fromkeys(unset, seed)).fit(prepared(data), data.y)
         row = {"status": "fitted", "time": perf_counter() - began}
         if isinstance(result := getattr(model, "result_", None), Result):
             row = _row(result) | {"time": row["time"]}
-        return Fitted(row, lambda test: self._scores(model, scaling(test), test.y))
+        return Fitted(row, lambda test: self._scores(model, prepared(test), test.y))
+
+    def _preparer(self, data: Data) -> Callable[[Data], Any]:
+        """From the training data or test data to the estimator's X."""
+        columns, settings = learn_columns(data.table(), plainly), self.estimator.get_params()
+        is_ours = type(self.estimator).__module__.startswith("mklopt.") and settings["standardize"] is not False
+        scales_itself = is_ours and all(isinstance(kernel, str) for _, kernel in entries_of(settings["kernels"]))
+        names = data.columns if scales_itself else columns.coding.coded_names
+
+        def prepared(rows: Data) -> Any:
+            X = rows.features(data.columns, data.X.shape[1])
+            return replace(rows, X=X if scales_itself else columns(X), columns=names).table()
+
+        return prepared
 
     def _scores(self, model: Any, X: Any, y: Any) -> dict[str, float]:
         if self.criterion == "test_r2":

@@ -11,7 +11,7 @@ import pandas as pd
 
 from mklopt import tables
 from mklopt.base.arrays import counted
-from mklopt.storage import atomically
+from mklopt.studies.folder import write_tables
 from mklopt.studies.learners import SCORES, SHARES
 from mklopt.studies.task import Task
 
@@ -28,6 +28,7 @@ class Study(tables.Tabular):
     tasks: Sequence[Task]
     out: Path
     reused: int  # runs that an earlier call had saved
+    earlier: Path | None = None  # where the tables that this call replaced are kept
 
     @property
     def complete(self) -> bool:
@@ -61,15 +62,18 @@ class Study(tables.Tabular):
         notes = [f"{', '.join(filter(None, map(row.get, NAMES)))} failed: {row['message']}" for row in failed]
         if left := len(self.tasks) - len(self.rows):
             notes.append(f"{counted(left, 'run')} still to do: run the study again.")
+        if self.earlier is not None:
+            notes.append(f"The earlier tables are kept in {self.earlier}.")
+        notes += [f"{task.data.name}: {note}" for task in self.tasks for note in task.data.notes]
         return list(dict.fromkeys(notes))
 
-    def write(self) -> None:
+    def write(self) -> Path | None:
+        """Write the tables and the report. Return the folder that keeps the earlier ones, if those were different."""
         from mklopt.report import study_report
 
-        self._replace("results.csv", self.to_csv())
-        self._replace("summary.csv", tables.to_csv(self.summary))
         threads = " or ".join(sorted({str(task.threads) for task in self.tasks}))
-        self._replace("report.html", study_report(self, self.summary, self._shown(), threads))
+        texts = {"results.csv": self.to_csv(), "summary.csv": tables.to_csv(self.summary)}
+        return write_tables(self.out, texts | {"report.html": study_report(self, self.summary, self._shown(), threads)})
 
     def _shown(self) -> pd.DataFrame:
         summary = self.summary
@@ -79,10 +83,6 @@ class Study(tables.Tabular):
             if name in summary
         }
         return summary[["runs", "unfinished"]].assign(**spreads)
-
-    def _replace(self, name: str, text: str) -> None:
-        with atomically(self.out / name) as file:
-            file.write(text.encode())
 
 
 def _plus_minus(name: str, mean: float, deviation: float) -> str:

@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,8 @@ TRIAL_ROWS = 30
 Choices = list[tuple[Mapping[str, Any], Learner]]
 
 
-def tasks_of(settings: Mapping[str, Any], folder: Path) -> list[Task]:
-    shared, inputs = DEFAULTS | {key: settings[key] for key in DEFAULTS if key in settings}, Inputs(folder)
+def tasks_of(settings: Mapping[str, Any], inputs: Inputs) -> list[Task]:
+    shared = DEFAULTS | {key: settings[key] for key in DEFAULTS if key in settings}
     tasks: dict[str, Task] = {}
     for number, problem in enumerate(settings["problems"], start=1):
         with located(f"problem {number}"):
@@ -50,7 +49,9 @@ def _tasks(entry: Mapping[str, Any], own: Mapping[str, Any], inputs: Inputs) -> 
     label, by_solver = _estimating(entry, own) if "estimator" in entry else _solving(entry, limits)
     for solver, choices in by_solver.items():
         first, select = choices[0][1], entry["select"] == "cv"
-        data, test_data = inputs.read(entry, first.labelled)
+        data, test_data = inputs.read(entry, first.labelled, first.takes_raw_tables)
+        if isinstance(first, Solving):
+            first.recipe.check_classes(data)
         if select and len(choices) > 1 and (not first.criterion or data.is_matrix):
             raise ValueError('select = "cv" needs samples and a score to compare, which this problem lacks')
         for _, learner in choices:
@@ -88,7 +89,7 @@ def _solving(entry: Mapping[str, Any], limits: Mapping[str, Any]) -> tuple[str, 
     if not (isinstance(cls, type) and issubclass(cls, Problem)):
         raise ValueError(f"formulation must be a name, or module:Class for a subclass of Problem, not {given!r}")
     grid = _grid(entry, parameters_of(cls))
-    options = _kernels(entry["kernels"]), entry["normalize"], entry["correlation"]
+    options = _kernels(entry["kernels"]), entry["normalize"], entry["correlation"], entry.get("classes", False)
     recipes = [(values, Recipe(cls, {**entry.get("settings", {}), **values}, *options)) for values in grid]
     solvers = [_solver(each) for each in entry["solvers"]]
     if len(by_label := dict(solvers)) < len(solvers):

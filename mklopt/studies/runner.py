@@ -2,29 +2,32 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib import import_module
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import joblib
-import psutil
 from tqdm import tqdm
 
-from mklopt.storage import atomically
+from mklopt.base.writing import atomically
 from mklopt.studies import supervisor
 from mklopt.studies.fingerprint import Fingerprints, own_code
+from mklopt.studies.folder import check_folder
+from mklopt.studies.inputs import Inputs
 from mklopt.studies.outcome import Study
 from mklopt.studies.plan import tasks_of
 from mklopt.studies.settings import located, modules_from, read_settings
 from mklopt.studies.task import Task
 
-MEMORY_SHARE = 0.8  # of the machine's, for all jobs together
+Pool = Callable[[Iterable[supervisor.Order]], Iterable[Any]]  # from orders to their keys and rows, as they end
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,8 @@ class Runner:
             with located("the study" if isinstance(settings, Mapping) else Path(settings).name):
                 top, folder = read_settings(settings)
                 stack.enter_context(modules_from(folder))
-                tasks = _by_key(tasks_of(top, folder))
+                tasks = _by_key(tasks_of(top, inputs := Inputs(folder)))
+                check_folder(folder / top["out"], inputs.files)
             (runs := folder / top["out"] / "runs").mkdir(parents=True, exist_ok=True)
             rows = {key: row for key in tasks if (row := _saved(runs / f"{key}.json", self.retry)) is not None}
             reused, left = len(rows), {key: task for key, task in tasks.items() if key not in rows}
@@ -50,32 +54,45 @@ class Runner:
                     rows[key] = _save(runs / f"{key}.json", tasks[key].heading | row)
         supervisor.dismiss(self.token)
         done = Study([rows[key] for key in tasks if key in rows], list(tasks.values()), runs.parent, reused)
-        done.write()
-        return done
+        return replace(done, earlier=done.write())
 
-    def _ended(self, pool: joblib.Parallel, tasks: Mapping[str, Task], reused: int) -> Iterable[Any]:
+    def _ended(self, pool: Pool, tasks: Mapping[str, Task], reused: int) -> Iterable[Any]:
         """Each task's key and row, as it ends."""
-        rows = pool(joblib.delayed(supervisor.carry_out)(self._order(key, task)) for key, task in tasks.items())
+        rows = pool(self._order(key, task) for key, task in tasks.items())
         hidden = None if self.progress is None else not self.progress
         return tqdm(rows, total=reused + len(tasks), initial=reused, unit="run", leave=False, disable=hidden)
 
     def _order(self, key: str, task: Task) -> supervisor.Order:
-        memory = task.max_memory or MEMORY_SHARE * psutil.virtual_memory().total / self.jobs
         folders = [str(Path(folder).absolute()) for folder in sys.path]
-        return supervisor.Order(self.token, key, cloudpickle.dumps(task), folders, task.threads, task.timeout, memory)
+        jobs = self.jobs if self.scheduler is None else None
+        limits = task.threads, task.timeout, task.max_memory, jobs
+        return supervisor.Order(self.token, key, cloudpickle.dumps(task), folders, *limits)
 
     @contextmanager
-    def _pool(self) -> Iterator[joblib.Parallel]:
+    def _pool(self) -> Iterator[Pool]:
         """Threads here, or on a cluster, each of which watches one worker process."""
-        with ExitStack() as stack:
-            if self.scheduler is not None:
-                client = stack.enter_context(_client(self.scheduler))
-                stack.callback(client.run, supervisor.dismiss, self.token)
-                if stale := [address for address, code in client.run(own_code).items() if code != own_code()]:
-                    raise ValueError(f"the Dask worker at {stale[0]} has another mklopt: install this one there")
-            backend, count = ("threading", self.jobs) if self.scheduler is None else ("dask", -1)
-            stack.enter_context(joblib.parallel_config(backend))
-            yield joblib.Parallel(count, batch_size=1, return_as="generator_unordered")
+        if self.scheduler is None:
+            threads = joblib.Parallel(self.jobs, "threading", batch_size=1, return_as="generator_unordered")
+            yield lambda orders: threads(map(joblib.delayed(supervisor.carry_out), orders))
+            return
+        with _client(self.scheduler) as client:
+            if stale := [address for address, code in client.run(own_code).items() if code != own_code()]:
+                raise ValueError(f"the Dask worker at {stale[0]} has another mklopt: install this one there")
+            try:
+                yield partial(_on_cluster, client)
+            finally:
+                client.run(supervisor.dismiss, self.token)
+
+
+def _on_cluster(client: Any, orders: Iterable[supervisor.Order]) -> Iterator[Any]:
+    """Not through joblib, which runs the orders on this machine if the cluster has one thread."""
+    from distributed import as_completed
+
+    submitted = (client.submit(supervisor.carry_out, order, pure=False) for order in orders)
+    running = as_completed(islice(submitted, 2 * max(sum(client.nthreads().values()), 1)))  # each holds its data
+    for future in running:
+        yield future.result()
+        running.update(list(islice(submitted, 1)))
 
 
 def _by_key(tasks: list[Task]) -> dict[str, Task]:
@@ -106,6 +123,6 @@ def _saved(file: Path, retry: bool) -> dict[str, Any] | None:
 def _save(file: Path, row: Mapping[str, Any]) -> dict[str, Any]:
     """Return the row as it will be read back."""
     text = json.dumps(row, indent=1, default=lambda value: value.tolist() if hasattr(value, "tolist") else repr(value))
-    with atomically(file) as partial:
-        partial.write(text.encode())
+    with atomically(file) as written:
+        written.write(text.encode())
     return json.loads(text)

@@ -31,7 +31,11 @@ DEFAULTS: dict[str, Any] = {
     "max_memory": None,
     "threads": 1,
 }
-DATA_KEYS = ("data", "name", "target", "drop", "kernel", "labels", "variables", "matrix", "test_data")
+READING_KEYS = (
+    *("target", "drop", "keep", "variables", "matrix", "header", "sheet", "encoding"),
+    *("repair_kernels", "shared_samples"),
+)
+DATA_KEYS = ("data", "name", "kernel", "view", "labels", "test_data", "classes", *READING_KEYS)
 METHOD_KEYS = ("formulation", "estimator", "label", "settings")
 
 
@@ -54,6 +58,8 @@ def _one_of(*choices: str) -> tuple[str, Callable[[Any], bool]]:
 _TEXT = "text in quotes", lambda value: isinstance(value, str)
 _PATH = "a path in quotes", _is_path
 _DATA = "a path in quotes", lambda value: _is_path(value) or (isinstance(value, tuple) and len(value) == 2)
+_FILES = "a table of files by name", lambda value: isinstance(value, Mapping) and all(map(_is_path, value.values()))
+_FLAG = "true or false", lambda value: isinstance(value, bool)
 RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "out": _PATH,
     "problems": (
@@ -78,10 +84,11 @@ RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "label": _TEXT,
     "target": _TEXT,
     "labels": _PATH,
-    "drop": ("a list of column names", lambda value: _is_list(value, _TEXT[1])),
-    "kernel": ("a table of files by name", lambda v: isinstance(v, Mapping) and all(map(_is_path, v.values()))),
+    **dict.fromkeys(("drop", "keep"), ("a list of column names", lambda value: _is_list(value, _TEXT[1]))),
+    **dict.fromkeys(("kernel", "view"), _FILES),
     "variables": _one_of("rows", "columns"),
-    "matrix": ("true or false", lambda value: isinstance(value, bool)),
+    **dict.fromkeys(("sheet", "encoding"), _TEXT),
+    **dict.fromkeys(("matrix", "header", "classes", "repair_kernels", "shared_samples"), _FLAG),
     "settings": ("a table", lambda value: isinstance(value, Mapping)),
 }
 

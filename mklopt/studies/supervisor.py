@@ -13,9 +13,10 @@ from typing import Any
 
 import psutil
 
-from mklopt.base.memory import in_words
+from mklopt.base.memory import in_words, usable_memory
 from mklopt.studies.launcher import Launcher
 
+MEMORY_SHARE = 0.8  # of a machine's, for all its jobs together
 POLL = 0.02  # seconds between looks at a worker's memory
 CENSUS = 1.0  # and between searches for its children, which read every process of the machine
 STARTUP = 120.0  # seconds that a worker may take to start
@@ -33,7 +34,20 @@ class Order:
     folders: Sequence[str]  # where users' modules are
     threads: int
     timeout: float
-    max_memory: float
+    max_memory: float | None
+    jobs: int | None = 1  # the runs that share this machine; None on a Dask worker
+
+    @property
+    def memory_limit(self) -> float:
+        """The bytes that the run may take. By default that depends on the machine where it runs."""
+        if self.max_memory is not None:
+            return self.max_memory
+        if self.jobs is not None:
+            return MEMORY_SHARE * usable_memory() / self.jobs
+        from distributed import get_worker
+
+        worker = get_worker()
+        return MEMORY_SHARE * (worker.memory_manager.memory_limit or usable_memory()) / worker.state.nthreads
 
 
 class Worker:
@@ -61,9 +75,9 @@ class Worker:
         with suppress(OSError, ValueError):  # if it has died or been stopped, the listener says so
             pickle.dump((order.folders, order.task), self._launched.orders)
             self._launched.orders.flush()
-        deadline, peak = perf_counter() + STARTUP, 0
+        deadline, peak, limit = perf_counter() + STARTUP, 0, order.memory_limit
         overdue = f"Its process did not start within {STARTUP:g} s."
-        while (peak := max(peak, self._memory())) <= order.max_memory and perf_counter() < deadline:
+        while (peak := max(peak, self._memory())) <= limit and perf_counter() < deadline:
             try:
                 answer = self._answers.get(timeout=POLL)
             except Empty:
@@ -78,8 +92,8 @@ class Worker:
                     if self._memory() > self._baseline + BLOAT:
                         self.stop()
                     return row | {"peak_memory_mb": max(peak, own_peak) / 1e6}
-        if peak > order.max_memory:
-            return self._failed(f"It was stopped for taking more than {in_words(order.max_memory)} of memory.", peak)
+        if peak > limit:
+            return self._failed(f"It was stopped for taking more than {in_words(limit)} of memory.", peak)
         return self._failed(overdue, peak)
 
     def stop(self) -> None:

@@ -21,9 +21,9 @@ import psutil
 def main() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what users' code prints must not get among the answers
-    orders: SimpleQueue[Any] = SimpleQueue()
-    threading.Thread(target=_listen, args=(os.fdopen(os.dup(0), "rb"), orders), daemon=True).start()
-    sys.stdin = open(os.devnull)  # noqa: SIM115
+    # On Windows a library that loads asks about standard input, and hangs if a thread waits on it (NumPy's issue 24290).
+    pipe, sys.stdin = os.fdopen(os.dup(0), "rb"), open(os.devnull)  # noqa: SIM115
+    os.dup2(sys.stdin.fileno(), 0)
 
     def answer(message: Any) -> None:
         with suppress(OSError):  # if the supervisor is gone, the listener exits
@@ -32,6 +32,8 @@ def main() -> None:
 
     answer(os.getpid())
     load_libraries()
+    orders: SimpleQueue[Any] = SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, orders), daemon=True).start()
     _on_compiling(lambda: answer(None))  # it is slow, but it is no hang
     while True:
         folders, task = orders.get()

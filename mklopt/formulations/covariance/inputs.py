@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import csr_array
 
-from mklopt.base.alignment import aligned_square
+from mklopt.base.alignment import aligned_square, as_pandas
 from mklopt.base.arrays import (
     INPUT_ROUNDING,
     Array,
@@ -22,10 +22,12 @@ from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.matrices import Blocks, symmetrise
 
 Names = Sequence[Any] | None
+FALSE_EDGE = 0.01
 MATRICES_HELD = 5  # S, a solver's W, two certified ones and a factor
 
 
 def names_of(table: Any) -> list[Any] | None:
+    table = as_pandas(table)
     return table.columns.tolist() if is_pandas(table) and table.ndim == 2 else None
 
 
@@ -124,6 +126,39 @@ def correlations(X: Any, kind: str) -> Array:
     S = samples.T @ samples
     np.fill_diagonal(S, 1.0)
     return S
+
+
+def looks_like_covariance(X: Any) -> bool:
+    """Whether a table is square and symmetric, which samples are not."""
+    if is_sparse(X) or np.ndim(X) != 2 or not np.shape(X)[0] == np.shape(X)[1] > 1:
+        return False
+    if is_pandas(X) and X.columns.is_unique and set(X.index) == set(X.columns):
+        X = X.loc[X.columns]
+    X = as_floats(X, "X")
+    return np.allclose(X, X.T, rtol=4 * INPUT_ROUNDING, atol=INPUT_ROUNDING * np.abs(X.diagonal()).min())
+
+
+def as_samples(X: Any, formulation: str) -> Any:
+    """X, unless it is a covariance matrix, which is then for `formulation` itself."""
+    if looks_like_covariance(X):
+        raise ValueError(
+            "X is square and symmetric, so it looks like a covariance matrix and not like samples. "
+            f"Pass the samples, or solve mklopt.formulations.{formulation}(X)."
+        )
+    return X
+
+
+def penalty_against_noise(n: int, p: int) -> float:
+    """The penalty on the correlations of n samples at which unconnected variables get an edge only by a 1% chance.
+
+    It is the correlation that the t test of Banerjee, El Ghaoui and d'Aspremont (2008) rejects at the level 0.01 / p².
+    """
+    from scipy.special import stdtrit
+
+    if n <= 2:  # every correlation is ±1
+        return 1.0
+    t = -stdtrit(n - 2, FALSE_EDGE / (2 * p * p))
+    return float(t / np.sqrt(n - 2 + t * t))
 
 
 def refuse_if_too_many(p: int) -> None:

@@ -69,9 +69,8 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
 
         With `correlation="rank"` they are Spearman's, which outliers and monotone transforms don't move.
         """
-        return cls.__new__(cls)._pose(
-            inputs.correlations(X, correlation), penalty, penalize_diagonal, inputs.names_of(X)
-        )
+        S = inputs.correlations(inputs.as_samples(X, cls.__name__), correlation)
+        return cls.__new__(cls)._pose(S, penalty, penalize_diagonal, inputs.names_of(X))
 
     def replace(self, **changes: Any) -> Self:
         if not changes.keys() <= {"penalty", "penalize_diagonal"}:

@@ -10,7 +10,7 @@ from typing import Any, ClassVar, Unpack
 
 import numpy as np
 
-from mklopt.base.alignment import aligned
+from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, is_pandas, listed
 from mklopt.formulations.kernel.machine import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
@@ -36,7 +36,10 @@ class NamedProblem(KernelProblem):
         rows, labels = labelled_rows(np.ones(bank.n) if one_class else y, bank.ids, bank.n, self.transductive)
         if (weights := options.get("sample_weight")) is not None:
             ids = None if bank.ids is None else bank.ids[rows]
-            options = {**options, "sample_weight": as_column(aligned(weights, "sample_weight", ids), "sample_weight")}
+            options = {
+                **options,
+                "sample_weight": as_column(in_row_order(weights, "sample_weight", ids), "sample_weight"),
+            }
         KernelProblem.__init__(self, bank, make_loss(labels, C, **options), weight_set, rows)
         self.C = float(C)
         if isinstance(weight_set, NormBall):

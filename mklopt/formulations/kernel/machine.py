@@ -16,6 +16,8 @@ from mklopt.kernels.bank import KernelBank
 if TYPE_CHECKING:
     import pandas as pd
 
+HAIR = 1e-9  # of the threshold of a one-class model
+
 
 @dataclass(frozen=True, eq=False)
 class KernelMachine:
@@ -60,4 +62,7 @@ class KernelMachine:
         f = self.decision_function(new, diagonals)
         if self.classes is not None:
             return labels_from(self.classes, f)
-        return np.where(f >= 0, 1, -1) if self.loss.name == "one_class" else f
+        if self.loss.name != "one_class":
+            return f
+        # Support vectors lie on the boundary. A hair's breadth makes them inliers, whichever way their sums round.
+        return np.where(f >= -HAIR * np.abs(self.point.bias), 1, -1)

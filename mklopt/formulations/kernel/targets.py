@@ -5,11 +5,13 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_pandas, listed, matching_ids, positions
+from mklopt.base.alignment import paired_rows
+from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_pandas, listed
 from mklopt.base.memory import refuse_if_too_large
 from mklopt.formulations.kernel.loss import Loss
 
 LOSSES = ("hinge", "squared_hinge", "epsilon_insensitive", "one_class")
+MOST_INDICATED = 1000  # classes
 ARRAYS_HELD = 60  # of shape (n, classes), by a loss, its presolved copy, a solver and a certificate
 
 
@@ -51,7 +53,7 @@ def make_loss(
         raise ValueError(f"loss must be one of {listed(LOSSES)}, not {loss!r}")
     C = as_positive(C, "C", allow_infinite=loss.endswith("hinge"))
     y = as_column(y, "y")
-    weights: Any = _sample_weights(sample_weight, len(y))[:, None]
+    weights: Any = sample_weights(sample_weight, len(y))[:, None]
     ones, zeros = np.ones_like(weights), np.zeros_like(weights)
     if class_weight is not None and not loss.endswith("hinge"):
         raise ValueError(f"class_weight has no meaning for the loss {loss!r}")
@@ -81,6 +83,14 @@ def make_loss(
     )
 
 
+def as_numbers(y: Any, are_classes: bool) -> Array:
+    """(n, outputs) The targets, or an indicator of each class."""
+    if not are_classes:
+        return as_floats(y, "y")[:, None]
+    classes, codes = _classes(as_column(y, "y"))
+    return 1.0 * (codes[:, None] == np.arange(min(len(classes), MOST_INDICATED)))
+
+
 def labels_from(classes: Any, f: Array) -> Any:
     """The labels that a model's values stand for: by their sign for two classes, and by the largest column for more."""
     return classes[f.argmax(axis=1) if f.ndim == 2 else (f > 0).astype(int)]
@@ -102,14 +112,8 @@ def as_column(values: Any, name: str) -> Any:
 def labelled_rows(y: Any, ids: Any, n: int, partial: bool) -> tuple[Indices, Any]:
     """Which of the n samples y labels, and their labels in that order. Only if `partial` may it leave some out."""
     labels = as_column(y, "y")
-    if ids is None or not is_pandas(y) or ids.equals(y.index):
-        if len(labels) != n and not (partial and len(labels) < n):
-            raise ValueError(f"y has {len(labels)} entries, but the kernels have {n} rows")
-        return np.arange(len(labels)), labels
-    index = matching_ids(y.index, ids)
-    positions(index if partial else ids, index, "the index of y")
-    rows = positions(index, ids, "the index of the kernels, unlike that of y,")
-    return np.sort(rows), labels[np.argsort(rows)]
+    rows, order = paired_rows(y if is_pandas(y) else labels, "y", ids, n, partial)
+    return rows, labels[order]
 
 
 def _classes(y: Any) -> tuple[Any, Indices]:
@@ -130,7 +134,7 @@ def _is_missing(label: Any) -> bool:
     return label is None or str(label == label) != "True"  # NaN and NaT differ from themselves, and NA won't say
 
 
-def _sample_weights(given: Any, n: int) -> Array:
+def sample_weights(given: Any, n: int) -> Array:
     weights = np.ones(n) if given is None else as_floats(as_column(given, "sample_weight"), "sample_weight")
     if len(weights) != n or (weights < 0).any() or not weights.any():
         raise ValueError(f"sample_weight must hold {n} non-negative numbers, not all zero")
@@ -140,7 +144,9 @@ def _sample_weights(given: Any, n: int) -> Array:
 def _class_weights(given: Any, classes: Any, counts: Any) -> Array:
     if isinstance(given, str) and given == "balanced":
         return counts.sum() / (len(classes) * np.maximum(counts, 1e-300))
-    if given is not None and (not isinstance(given, Mapping) or set(given) - set(classes.tolist())):
+    # As in scikit-learn, it may name a class that a fold lacks, if it also names all that are there. Else that is a slip.
+    named, present = set(given) if isinstance(given, Mapping) else set(), set(classes.tolist())
+    if given is not None and not (isinstance(given, Mapping) and (named <= present or named >= present)):
         raise ValueError(f"class_weight must be 'balanced' or a dict with keys among {listed(classes)}, not {given!r}")
     return np.array(
         [as_positive((given or {}).get(label, 1), "class_weight", allow_zero=True) for label in classes.tolist()]

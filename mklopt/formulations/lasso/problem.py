@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,12 +10,13 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from mklopt.base.alignment import aligned_square
+from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
 from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.lasso import inputs, kkt
 from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
+from mklopt.kernels.table import Table
 
 EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
 
@@ -24,6 +26,18 @@ class LassoPoint(Point):
     coef: Array  # x, (p,)
     residual: Array  # the dual variable r, (n,), which is b - Ax at the optimum
     dual_parts: ClassVar[tuple[str, ...]] = ("residual",)
+
+
+@dataclass(frozen=True, eq=False)
+class LassoModel(LassoPoint):
+    """The coefficients, with the names of their features."""
+
+    names: Sequence[Any] | None
+
+    def predict(self, new: Any) -> Array:
+        """Ax for new rows. A DataFrame's columns are matched by name."""
+        header = Table(np.empty((0, len(self.coef))), None, self.names)
+        return header.like(new).values @ self.coef
 
 
 class Lasso(Problem[LassoPoint]):
@@ -43,9 +57,10 @@ class Lasso(Problem[LassoPoint]):
     rounding_remedy = "Centre and scale the columns, drop any that the others determine, or raise the penalty."
 
     def __init__(self, A: Any, b: Any, penalty: float = 0.1, *, names: Any = None) -> None:
-        design = inputs.as_design(A)
+        design = inputs.as_design(A := as_pandas(A))
+        b = in_row_order(b, "b", A.index if is_pandas(A) else None)
         self.A: Any = design if is_sparse(design) else frozen(design)
-        self.b = frozen(inputs.as_vector(b, "b", design.shape[0], A.index if is_pandas(A) else None))
+        self.b = frozen(inputs.as_vector(b, "b", design.shape[0]))
         self.penalty = inputs.as_penalty(penalty, design.shape)
         self.names = list(names) if names is not None else A.columns.tolist() if is_pandas(A) else None
         if self.names is not None and len(self.names) != design.shape[1]:
@@ -159,6 +174,9 @@ class Lasso(Problem[LassoPoint]):
             _ = self._unexplained
         return super().reduce()
 
+    def model(self, point: LassoPoint) -> LassoModel:
+        return LassoModel(point.coef, point.residual, self.names)
+
     def describe(self) -> Description:
         return Description(repr(self), kkt.PRIMAL, kkt.DUAL)
 
@@ -179,13 +197,16 @@ class Lasso(Problem[LassoPoint]):
         else:
             u: Any = cp.Variable(len(norms), name="coef")
             objective = cp.sum_squares(v) / 2 + limits @ cp.abs(u)
-            model = cp.Problem(cp.Minimize(size**2 * objective), [v == b - A @ u])
+            model = cp.Problem(cp.Minimize(size**2 * objective), [fit := v == b - A @ u])
 
         def read() -> list[Parts]:
             scaled = np.subtract(upper.dual_value, lower.dual_value) / size**2 if side == "dual" else u.value
             coef, residual = size * scaled / norms, size * v.value
             rounded = np.where(np.abs(scaled) > limits - np.abs(v.value @ A), coef, 0.0)
-            return [{"coef": rounded, "residual": residual}, {"coef": coef, "residual": residual}]
+            readings: list[Parts] = [{"coef": rounded, "residual": residual}, {"coef": coef, "residual": residual}]
+            if side != "dual":  # a solver that writes ‖v‖² as a cone knows the multiplier far better than v
+                readings.append({"coef": rounded, "residual": -fit.dual_value / size})
+            return readings
 
         return ConicModel(model, read)
 

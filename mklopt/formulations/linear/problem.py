@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from mklopt.base.alignment import aligned
+from mklopt.base.alignment import aligned, as_pandas, in_row_order
 from mklopt.base.arrays import (
     EPS,
     Array,
@@ -61,6 +61,7 @@ class LinearMKL(Problem[LinearPoint]):
     rounding_remedy = "Centre and scale the columns; or else lower C, or raise tol."
 
     def __init__(self, X: Any, labels: Any, C: float = 1.0, *, class_weight: Any = None, sample_weight: Any = None):
+        X = as_pandas(X)
         self.table, self.C = Table.of(X), as_positive(C, "C", allow_infinite=True)
         # The bias makes up for moving a column that lies far from 0, and products with it then don't cancel.
         self._offsets = Offsets.of(self.X)
@@ -70,7 +71,7 @@ class LinearMKL(Problem[LinearPoint]):
             raise ValueError(f"labels has {len(given)} entries, but X has {n} rows")
         labels = labelled_rows(labels, ids, n, partial=False)[1]
         if sample_weight is not None:
-            sample_weight = as_column(aligned(sample_weight, "sample_weight", ids), "sample_weight")
+            sample_weight = as_column(in_row_order(sample_weight, "sample_weight", ids), "sample_weight")
         options = {"class_weight": copy(class_weight), "sample_weight": sample_weight}
         self.loss: Loss = make_loss(labels, self.C, loss="squared_hinge", **options)
         self.arguments = {"X": X.copy() if is_pandas(X) else self.X, "labels": labels, "C": self.C, **options}

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from mklopt.base.alignment import aligned
+from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
@@ -55,7 +55,7 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         self.gate = Gate.learn(self.features.values)
         self._gate_shape = len(self.gate.scale) + 1, len(self.bank)
         if is_pandas(features):
-            features = aligned(features, "features", self.bank.ids).copy()
+            features = in_row_order(features, "features", self.bank.ids).copy()
         elif features is not None:
             features = self.features.values
         shared = {key: value for key, value in self._global.arguments.items() if key != "block_weights"}
@@ -137,7 +137,7 @@ def _gate_features(bank: KernelBank, features: Any) -> Table:
         if bank.table is None:
             raise ValueError("the gate reads features, which precomputed or joined kernels lack. Pass features=X.")
         return bank.table
-    table = Table.of(aligned(features, "features", bank.ids))
+    table = Table.of(in_row_order(features, "features", bank.ids))
     if table.values.shape[0] != bank.n:
         raise ValueError(f"features has {table.values.shape[0]} rows, but the kernels have {bank.n}")
     return table if table.ids is not None else replace(table, ids=bank.ids)

@@ -61,7 +61,7 @@ class SparsePCA(Problem[SparsePCAPoint]):
     @classmethod
     def from_samples(cls, X: Any, k: float = 5, *, correlation: str = "pearson") -> Self:
         """The problem for the "pearson" or "rank" correlations of the columns of X, (n, p)."""
-        return cls(inputs.correlations(X, correlation), k, names=inputs.names_of(X))
+        return cls(inputs.correlations(inputs.as_samples(X, cls.__name__), correlation), k, names=inputs.names_of(X))
 
     def __len__(self) -> int:
         """The number of variables, p."""

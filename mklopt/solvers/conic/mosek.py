@@ -1,6 +1,7 @@
 """How MOSEK is called and stopped, and where it keeps its last iterate."""
 
 from math import inf
+from typing import Any
 
 from mklopt.base.threads import thread_count
 from mklopt.solvers.conic.adapter import ConicSolver, Request
@@ -36,9 +37,30 @@ class MOSEK(ConicSolver):
             "MSK_IPAR_NUM_THREADS": thread_count(),
             "MSK_DPAR_OPTIMIZER_MAX_TIME": request.timer.seconds if request.timer.seconds < inf else -1.0,
         }
-        options = {"mosek_params": parameters, "accept_unknown": True}
-        raw = standard.chain.solver.solve_via_data(dict(standard.data), False, False, options)
-        task, interior = raw["task"], mosek.soltype.itr
-        converged = task.getsolsta(interior) == mosek.solsta.optimal
-        objectives = task.getdualobj(interior), task.getprimalobj(interior)  # CVXPY gives MOSEK the dual.
-        return Outcome(raw, task.getintinf(mosek.iinfitem.intpnt_iter), converged, objectives)
+        options = {"mosek_params": parameters}
+        raw = standard.chain.solve_via_data(standard.model.problem, dict(standard.data), solver_opts=options)
+        task, interior, status = raw["task"], mosek.soltype.itr, mosek.solsta
+        is_ray = task.getsolsta(interior) in (status.prim_infeas_cer, status.dual_infeas_cer)
+        converged = is_ray or task.getsolsta(interior) == status.optimal
+        # CVXPY gives MOSEK the dual.
+        objectives = None if is_ray else (task.getdualobj(interior), task.getprimalobj(interior))
+        iterations = task.getintinf(mosek.iinfitem.intpnt_iter)
+        return Outcome(raw | {"task": _MarkedSolved(task)}, iterations, converged, objectives)
+
+
+class _MarkedSolved:
+    """A task that says it is solved, so that CVXPY reads its variables even if they hold a ray."""
+
+    def __init__(self, task: Any) -> None:
+        import mosek
+
+        self._task, self._mosek = task, mosek
+
+    def getsolsta(self, which: Any) -> Any:
+        return self._mosek.solsta.optimal
+
+    def getprosta(self, which: Any) -> Any:
+        return self._mosek.prosta.prim_and_dual_feas
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._task, name)

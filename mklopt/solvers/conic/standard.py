@@ -36,22 +36,21 @@ class StandardForm:
             raise ValueError(
                 f"{solver} lacks a cone that the {form} form of {type(problem).__name__} needs. Use clarabel or scs."
             ) from None
+        # The objective's constant. CVXPY files it under another key where it hands a solver the dual.
+        self._constant = self.inverse[-1][cp.settings.OBJ_OFFSET if "dualized" in self.data else cp.settings.OFFSET]
         self.maximises = isinstance(self.model.problem.objective, cp.Maximize)
         self.is_dual = self.maximises != problem.maximises
 
     def readings(self, outcome: Outcome) -> list[Parts]:
-        solution = self.chain.invert(outcome.solution, self.inverse)
-        if not solution.primal_vars:
-            return []
-        self.model.problem.unpack(solution)
+        self.model.problem.unpack_results(outcome.solution, self.chain, self.inverse)
         return [parts for parts in self.model.read() if all(map(_is_finite, parts.values()))]
 
     def reported(self, outcome: Outcome) -> tuple[float, float] | None:
         """The solver's claims, as the primal and the dual value of the problem itself."""
         if outcome.objectives is None:
             return None
-        sign, constant = -1 if self.maximises else 1, self.inverse[-1]["offset"]
-        own, other = (sign * (value + constant) for value in outcome.objectives)
+        sign = -1 if self.maximises else 1
+        own, other = (sign * (value + self._constant) for value in outcome.objectives)
         return (other, own) if self.is_dual else (own, other)
 
 

@@ -3,21 +3,31 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, NamedTuple
 
-from mklopt.base.arrays import listed
-from mklopt.base.moments import column_variances
-from mklopt.estimators.precomputed import Precomputed
-from mklopt.kernels import Kernel, Linear, Polynomial, default_kernels
+import numpy as np
+
+from mklopt.base.arrays import Array, listed
+from mklopt.kernels import Kernel, Linear, default_kernels
 from mklopt.kernels.sourcing import as_kernels
 from mklopt.kernels.table import Table
+from mklopt.preparation.coding import Coding
+from mklopt.preparation.precomputed import Precomputed
 
 # The names of `default_kernels`, in its order. A Gaussian's number is its γ as a multiple of the one that `SVC` picks.
 LADDER = ("gaussian/4", "gaussian/2", "gaussian", "gaussian*2", "gaussian*4", "quadratic", "linear")
+FOR_OUTLIERS = LADDER[:5]  # under a polynomial, far enough outliers would count as inliers
+FOR_GATES = (*LADDER[:3], "linear")  # a gate always prefers the narrowest kernel, so they stop at the width of `SVC`
 _AT_UNIT_VARIANCE: dict[str, Any] = dict(zip(LADDER, default_kernels([[-1.0], [1.0]]), strict=True))
 
 Entry = tuple[str | None, str | Kernel | Precomputed]  # a label, if the user gave one, and a kernel or its name
 Views = dict[str | None, Any]  # the positions of each view's columns; all of X is {None: None}
+
+
+class Placed(NamedTuple):
+    kernel: Kernel  # on the coded columns
+    view: str | None
+    is_named_linear: bool
 
 
 def entries_of(kernels: Any) -> list[Entry]:
@@ -50,17 +60,29 @@ def _checked(kernel: Any, m: int) -> str | Kernel | Precomputed:
     )
 
 
-def views_of(views: Any, table: Table) -> Views:
+def views_of(views: Any, coding: Coding) -> Views:
+    """Users name the columns of their table, and the result has the places of those in the coded one."""
     if views is None:
         return {None: None}
     if isinstance(views, str) and views == "features":
-        names = table.names or [f"x{j}" for j in range(table.values.shape[1])]
-        return {name: [j] for j, name in enumerate(names)}
+        names = coding.names or [f"x{j}" for j in range(coding.width)]
+        return {name: places for j, name in enumerate(names) if (places := coding.coded_places([j]))}
     if not isinstance(views, Mapping) or not views:
         raise ValueError(f"views must be 'features' or a dict from each view's name to its columns, not {views!r:.60}")
+    header = _header(coding)
     return {
-        str(name): table.locate(Kernel(columns=_expanded(columns, table)).columns) for name, columns in views.items()
+        str(name): _places(Kernel(columns=_expanded(columns, header)), coding, header)
+        for name, columns in views.items()
     }
+
+
+def _header(coding: Coding) -> Table:
+    """The raw table with no rows, which finds columns by name or position."""
+    return Table(np.empty((0, coding.width)), None, coding.names)
+
+
+def _places(kernel: Kernel, coding: Coding, header: Table) -> list[int]:
+    return coding.coded_places(header.locate(kernel.columns))
 
 
 def _expanded(columns: Any, table: Table) -> Any:
@@ -70,55 +92,34 @@ def _expanded(columns: Any, table: Table) -> Any:
     return range(table.values.shape[1])[columns] if isinstance(columns, slice) else columns
 
 
-def is_wide(columns: Any, table: Table) -> bool:
-    return len(table.locate(columns)) > table.values.shape[0]
-
-
 def comes_once(kernel: Any) -> bool:
     """Whether a kernel has its own columns or matrix, so that views don't apply to it."""
     return isinstance(kernel, Precomputed) or getattr(kernel, "columns", None) is not None
 
 
-def on_views(entries: list[Entry], views: Views, table: Table, weighty: bool) -> list[Kernel]:
-    """Each kernel on each view, under its name. With `weighty`, they are all `_weighty_linear`."""
-    gammas = _gammas(views, table) if any(isinstance(kernel, str) for _, kernel in entries) else {}
-    kernels = []
+def on_views(entries: list[Entry], views: Views, coding: Coding, variances: Array) -> list[Placed]:
+    """Each kernel on each view, under its name. `variances` are those of the coded columns, and set the widths."""
+    header, placed = _header(coding), []
     for label, entry in entries:
         assert not isinstance(entry, Precomputed)
         label = label or _label(entry)
         if isinstance(entry, Kernel) and comes_once(entry):
-            kernels.append(replace(entry, columns=table.locate(entry.columns), name=label))
+            placed.append(Placed(replace(entry, columns=_places(entry, coding, header), name=label), None, False))
             continue
         for view, columns in views.items():
             place = {"columns": columns, "name": _name(view, label, len(entries))}
             if isinstance(entry, Kernel):
-                kernels.append(replace(entry, **place))
-            elif weighty:
-                kernels.append(_weighty_linear(gammas[view], len(table.locate(columns)) / table.values.shape[0], place))
+                kernel = replace(entry, **place)
             else:
-                kernels.append(_from_ladder(entry, gammas[view], place))
-    return kernels
-
-
-def _gammas(views: Views, table: Table) -> dict[str | None, float]:
-    """1 / the total variance of each view."""
-    variances = column_variances(table.values)
-    totals = {view: variances[slice(None) if columns is None else columns].sum() for view, columns in views.items()}
-    return {view: 1 / (float(total) or 1.0) for view, total in totals.items()}
+                total = float(variances[slice(None) if columns is None else columns].sum())
+                kernel = _from_ladder(entry, 1 / (total or 1.0), place)
+            placed.append(Placed(kernel, view, entry == "linear"))
+    return placed
 
 
 def _from_ladder(name: str, gamma: float, place: dict[str, Any]) -> Kernel:
     kernel = _AT_UNIT_VARIANCE[name]
     return Linear(**place) if name == "linear" else replace(kernel, gamma=kernel.gamma * gamma, **place)
-
-
-def _weighty_linear(gamma: float, columns_per_row: float, place: dict[str, Any]) -> Kernel:
-    """The linear kernel with variance 1, or with columns / rows where that is more.
-
-    With more columns than rows the distances are all much alike and a hyperplane separates any labels, so the
-    Gaussians have little to add, and at variance 1 the usual C would leave the margin far too soft.
-    """
-    return Polynomial(1, gamma * max(columns_per_row, 1.0), offset=0.0, **place)
 
 
 def _label(entry: str | Kernel) -> str:
