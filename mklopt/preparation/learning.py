@@ -10,7 +10,6 @@ import numpy as np
 from mklopt.base.alignment import as_pandas
 from mklopt.base.arrays import Array, Indices, is_pandas, is_sparse
 from mklopt.base.moments import column_variances
-from mklopt.base.threads import serial_blas
 from mklopt.kernels import KernelBank
 from mklopt.kernels.bank import MEMORY
 from mklopt.kernels.table import Table
@@ -18,8 +17,8 @@ from mklopt.preparation.coding import Coding
 from mklopt.preparation.inputs import RAW, SCALED, Columns, Features, Lookups, Matrices
 from mklopt.preparation.precomputed import Precomputed, as_matrices, id_places, without_ids
 from mklopt.preparation.scaling import STEP, ColumnScaling, is_chosen
-from mklopt.preparation.sizes import NARROW, Distinct, relevance, unit_sizes
-from mklopt.preparation.views import Entry, Placed, Views, comes_once, entries_of, on_views, views_of
+from mklopt.preparation.sizes import Distinct, by_view, unit_sizes
+from mklopt.preparation.views import Entry, Placed, comes_once, entries_of, on_views, views_of
 
 Scaler = Callable[[Any, Array | None], ColumnScaling | None]  # from coded columns and the rows' weights
 LOOKED_UP = "looked up"
@@ -108,14 +107,14 @@ def learn_features(
     if normalize != "auto":
         return Learnt(bank.rescaled(unit_sizes(bank, size, counts)), inputs, np.ones(len(bank)))
     distinct = Distinct.of([values, *(places[:, None] for places in matrix_rows.values())])
-    scales, factors = unit_sizes(bank, size, counts, distinct), np.ones(len(bank))
-    if size == "variance":
-        if targets is not None and len(views) > 1:
-            deviations = counts[:, None] * (targets - np.average(targets, axis=0, weights=counts))
-            factors = _relevances(bank, scales, placed, views, distinct, deviations)
-        width = int(np.count_nonzero(Table(values).used_columns))
-        scales *= _wide_factors(placed, views, factors, width, len(distinct.rows))
-    return Learnt(bank.rescaled(scales * factors), inputs, factors)
+    scales = unit_sizes(bank, size, counts, distinct)
+    if size != "variance":
+        return Learnt(bank.rescaled(scales), inputs, np.ones(len(bank)))
+    used = Table(values).used_columns
+    widths = {view: int(used.sum() if columns is None else used[columns].sum()) for view, columns in views.items()}
+    deviations = None if targets is None else counts[:, None] * (targets - np.average(targets, 0, counts))
+    factors, boosts = by_view(bank, scales, placed, widths, distinct, deviations)
+    return Learnt(bank.rescaled(scales * factors * boosts), inputs, factors)
 
 
 def learn_matrices(
@@ -158,28 +157,3 @@ def _bank_of_matrices(run: list[Entry], blocks: list[Array], normalize: str | No
     names = [label or getattr(kernel, "name", None) or "precomputed" for label, kernel in run]
     names = [name if names.count(name) == 1 else f"{name} {m}" for m, name in enumerate(names)]
     return KernelBank.from_matrices(dict(zip(names, blocks, strict=True)), normalize, memory)
-
-
-def _relevances(
-    bank: KernelBank, scales: Array, placed: list[Any], views: Views, distinct: Distinct, deviations: Array
-) -> Array:
-    """(m,) Each kernel has that of its view. If no view is clearly relevant, the best one keeps its full size."""
-    view_of, factors = np.array([each and each.view for each in placed], object), np.ones(len(bank))
-    with serial_blas():
-        for view in (view for view, columns in views.items() if len(columns) > NARROW):
-            own = view_of == view
-            factors[own] = relevance(bank, scales * own, distinct, deviations)
-    return factors / factors.max()
-
-
-def _wide_factors(placed: list[Placed | None], views: Views, relevances: Array, width: int, rows: int) -> Array:
-    """The named linear kernels get the variance columns / rows, if every relevant view has more columns than rows.
-
-    The distances are then all much alike and a hyperplane separates any labels, so the Gaussians have little to add, and
-    at variance 1 the usual C would leave the margin far too soft. All views get the factor of the narrowest, since one that
-    had more would take the weight by its width alone.
-    """
-    linear = np.array([each is not None and each.is_named_linear for each in placed])
-    relevant = [each for each, factor in zip(placed, relevances, strict=True) if each and factor > 0.5]
-    widths = [width if (columns := views.get(each.view)) is None else len(columns) for each in relevant]
-    return np.where(linear, max(min(widths, default=0) / rows, 1.0), 1.0)

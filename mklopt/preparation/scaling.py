@@ -17,7 +17,7 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices, dense, is_sparse
 from mklopt.base.moments import CONSTANT, column_means, column_variances
 
-STEP = 1.0
+STEP = 2.0  # so that an indicator with even odds has variance 1, as a measurement has
 MOSTLY_ZERO = 0.25  # the share of non-zeros below which columns hold counts or word weights
 HARDLY_ZERO = 0.98  # and above which one of them is a measurement all the same
 LESS_SKEWED = 0.5  # how much skewness a logarithm must remove to be taken
