@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mklopt.result import Result as Result
     from mklopt.studies import study as study
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # Names load on first use, so that `import mklopt` and `mklopt --help` don't wait for Numba.
 _HOMES = {

@@ -6,9 +6,10 @@ import lzma
 import re
 import zlib
 from collections.abc import Iterable
-from math import inf
 from pathlib import Path
 from typing import Any
+
+import chardet
 
 from mklopt.base.text import tidy
 
@@ -17,8 +18,10 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?inf|true|fa
 ROW_NAMES = re.compile(r"|unnamed: \d+(\.\d+)?|\.\.\.1|index|row[._ ]?names?|((sample|row)[._ ]?)?id", re.IGNORECASE)
 
 COMPRESSED: dict[str, Any] = {".gz": gzip, ".bz2": bz2, ".xz": lzma}
-# What Excel writes. Further code pages would be mistaken for the Western one, in tables that are mostly digits.
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp1251", "cp932", "gb18030"]
+# A table has few words to judge by. Any further code page would be mistaken for the Western one in Größe, café or °C.
+ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252", "cp932"]
+GARBLED = re.compile(r"[^\x00-\x7f]{4}")  # no Western word has so many accents in a row
+NAME_IT = "Name it with --encoding, such as cp1251 for Cyrillic or gb18030 for Chinese."
 READ = "CSV or TSV, an Excel workbook, Parquet, ARFF, MATLAB's .mat, LIBSVM text, or NumPy's .npy or .npz"
 UNREAD = {
     suffix: name
@@ -66,28 +69,22 @@ def read_text(path: Path, encoding: str | None = None) -> str:
     if kind := UNREAD.get(suffix_of(path)):
         raise ValueError(f"{path.name} is {kind}, which mklopt doesn't read. Save the data as {READ}.")
     content = read_bytes(path)
-    if (encoding := encoding or _encoding_of(content)) is None or "\0" in (text := _decoded(path, content, encoding)):
+    found = encoding or chardet.detect(content, include_encodings=ENCODINGS, max_bytes=len(content) + 1)["encoding"]
+    if found is None or "\0" in (text := _decoded(path, content, found)):
         raise ValueError(
             f"{path.name} is not text, and {suffix_of(path) or 'its name'} is no format that mklopt reads. Give {READ}, "
             "under its usual ending. For text in a rare encoding, pass --encoding."
         )
+    if not encoding and found == "Windows-1252" and (word := GARBLED.search(text)):
+        raise ValueError(f"{path.name} holds {word[0]!r}, so its encoding is in doubt. {NAME_IT}")
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding_of(content: bytes) -> str | None:
-    """The library ranks by likeness to a language, which a table lacks. But valid UTF-8 is no accident, so it comes first."""
-    from charset_normalizer import from_bytes
-
-    matches = from_bytes(content, cp_isolation=ENCODINGS, threshold=inf)
-    ranked = [encoding for match in matches for encoding in match.could_be_from_charset]
-    return "utf_8" if "utf_8" in ranked else next(iter(ranked), None)
 
 
 def _decoded(path: Path, content: bytes, encoding: str) -> str:
     try:
         return content.decode(encoding)
     except (LookupError, UnicodeDecodeError) as error:
-        raise ValueError(f"{path.name} can't be read in the encoding {encoding!r}: {error}") from None
+        raise ValueError(f"{path.name} can't be read in the encoding {encoding!r}: {error}. {NAME_IT}") from None
 
 
 def as_ids(cells: Iterable[Any]) -> list[str]:

@@ -25,7 +25,8 @@ class Coding:
     Args:
         names: Of the columns, if they have any. New tables are then matched by name.
         width: The number of columns.
-        fills: (width,) What fills a gap among numbers: the column's median. None for a sparse table, which has no gaps.
+        fills: (width,) What fills a gap among numbers: the column's lower median, so that a column of 0 and 1 stays one.
+            None for a sparse table, which has no gaps.
         categories: For the position of each text column, its values. Each gets an indicator, but of two only the last.
         commonest: For the same positions, the value that fills a gap.
         notes: What was done to the training rows, in words.

@@ -10,6 +10,7 @@ import contextlib
 import io
 import json
 import sys
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ import pandas as pd
 from scipy import sparse
 
 import mklopt
+from mklopt import estimators
 from mklopt import formulations as F
 from mklopt.cli import main
 from mklopt.estimators import LMKLNetClassifier, MKLClassifier, Precomputed
@@ -49,7 +51,6 @@ def results():
     by_name = KernelBank(TABLE[:N], {"wide": Laplacian(0.1), "a": Linear(columns="a")}, "trace")
     joined = KernelBank.join([bank, KernelBank.from_matrices(MATRICES[:1, :N, :N], "trace")])
     with_ids = {"k": pd.DataFrame(MATRICES[0], TABLE.index, TABLE.index)}
-    far = KernelBank(X + np.array([1e8, 0, 0, 0]), [Gaussian(0.3), Polynomial(1, columns=[0])], "variance")
     return {
         "svm": (F.SVM(KernelBank(X, [cubic]), LABELS), NEW),
         "skm": (F.SKM(by_name, THREE, 10, [1, 2], class_weight={0: 2}), TABLE[N:]),
@@ -58,7 +59,6 @@ def results():
         "one-class": (F.LpMKL(bank, None, p=1.5, loss="one_class"), NEW),
         "transduction": (F.LanckrietQCQP(with_ids, pd.Series(LABELS, TABLE.index[:N])), None),
         "trace-criterion": (F.TraceCriterion(bank, LABELS), NEW),
-        "far-off": (F.SKM(far, LABELS), NEW + np.array([1e8, 0, 0, 0])) if mklopt.__version__ == "0.2.0" else None,
         "signed": (F.LanckrietSDP(MATRICES[:, :N, :N], LABELS), MATRICES[:, N:, :N]),
         "parts": (F.KernelProblem(bank, F.make_loss(LABELS), F.NormBall(3, [1, 2, 3])), NEW),
         "infeasible": (F.SVM(KernelBank(X, Linear(columns=[3])), LABELS, np.inf), None),
@@ -80,6 +80,31 @@ def networks():
         "views": ({"kernels": ["gaussian", Linear()], "views": {"left": ["a", "amount"], "right": [2, 3]}}, TABLE),
         "looked-up": ({"kernels": looked_up}, TABLE),
     }
+
+
+def fitted_estimators():
+    """By name: a function that fits one."""
+    sheet = TABLE.assign(kind=np.resize(["u", "v", "w"], len(TABLE)))[:N]
+    training = {
+        "MKLClassifier": (sheet, THREE),
+        "MKLRegressor": (sheet, TARGETS),
+        "MKLOneClass": (sheet,),
+        "MKLFeatureSelector": (TABLE[:N], LABELS),
+        "LocalizedMKLClassifier": (sheet, LABELS),
+        "SparseComponents": (TABLE[:N],),
+        "SparsePrecision": (TABLE[:N],),
+        "SparsePrecisionCV": (TABLE[:N],),
+    }
+    return {name: partial(getattr(estimators, name)().fit, *data) for name, data in training.items()}
+
+
+def outputs_of(estimator):
+    """What one of those makes of new rows."""
+    new = TABLE[N:].assign(kind=["u", "v", "w", "new", None])[estimator.feature_names_in_]
+    if hasattr(estimator, "precision_"):
+        return np.append(estimator.precision_, estimator.score(new))
+    method = next(name for name in ("transform", "decision_function", "predict") if hasattr(estimator, name))
+    return np.asarray(getattr(estimator, method)(new))
 
 
 # By name: the arguments of `mklopt fit`, and those of `mklopt predict`.
@@ -116,12 +141,15 @@ def write_inputs():
 def write_all():
     write_inputs()
     answers = {}
-    for name, (problem, new) in ((name, case) for name, case in results().items() if case):
+    for name, (problem, new) in results().items():
         result = mklopt.solve(problem, tol=1e-5)
         result.save(f"result-{name}.npz")
         values = None if new is None else result.decision_function(new).tolist()
         answers[f"result-{name}"] = {"status": result.status, "primal": repr(result.primal), "values": values}
     MKLClassifier().fit(TABLE[:N], LABELS).result_.save("result-of-estimator.npz")
+    for name, fit in fitted_estimators().items():
+        (estimator := fit()).save(f"estimator-{name}.npz")
+        answers[f"estimator-{name}"] = outputs_of(estimator).tolist()
     for name, (settings, rows) in networks().items():
         small = {"hidden": 4, "gate_hidden": 2, "networks": 1, "max_epochs": 3, "landmarks": 12, "random_state": 0}
         network = LMKLNetClassifier(**settings, **small).fit(rows[:N], LABELS)
