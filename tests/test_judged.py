@@ -4,8 +4,30 @@ import pytest
 
 from tests.judge.hostile import MAKERS, verdict
 
-# Each of these shows a false bound if one of the allowances for rounding is removed.
-TELLING = ()
+# Later seeds that show a false claim if some allowance for rounding is removed.
+TELLING = (
+    76,
+    78,
+    83,
+    128,
+    162,
+    201,
+    212,
+    238,
+    555,
+    581,
+    608,
+    946,
+    1096,
+    1566,
+    1876,
+    1966,
+    2410,
+    2571,
+    2785,
+    3355,
+    4106,
+)
 
 
 @pytest.mark.parametrize("seed", [*range(6 * len(MAKERS)), *TELLING])

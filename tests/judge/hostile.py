@@ -143,7 +143,7 @@ def kernel_case(draw, name):
 
     def disproves_ray(ray):
         sees_all = not supplied and {0, min(1, d - 1)} <= {j for k in listed for j in k["columns"] or range(d)}
-        homogeneous = family == "polynomial" and not listed[0]["offset"] and listed[0]["degree"] > 1
+        homogeneous = sees_all and family == "polynomial" and not listed[0]["offset"] and listed[0]["degree"] > 1
         if separable and sees_all and not homogeneous and normalize != "diagonal":
             return "the classes are separable"
         return "the ray's sides are apart" if exact.ray_distance(listed, X, normalize, margins, ray) > 1e-12 else ""

@@ -16,7 +16,7 @@ STRAYS = (1e-4, 1e-9)  # entries below these shares of the largest are left out,
 KEPT = 0.01  # the share of an entry that the projection must leave, for its sign to be more than rounding
 ROUNDS = 20
 
-FunctionSpace = Callable[[Indices], Array]  # from some rows to an orthonormal basis of what the model can fit on them
+FunctionSpace = Callable[[Indices], Array]  # from some rows to a basis of what the model can fit on them
 
 
 def exact_ray(a: Array, function_space: FunctionSpace) -> Array | None:

@@ -129,8 +129,8 @@ class Lasso(Problem[LassoPoint]):
         if self.penalty == 0:
             return self._unexplained.residual.copy()
         squared, along = float(residual @ residual), float(self.b @ residual)
-        peak = (np.abs(correlations) + 4 * EPS * np.sqrt(squared) * self._lengths).max()  # with the rounding of A'r
-        most = self.penalty / peak * (1 - 4 * EPS) if peak > 0 else np.inf
+        peak = (np.abs(correlations) + 5 * EPS * np.sqrt(squared) * self._lengths).max()  # with the rounding of A'r
+        most = self.penalty / peak if peak > 0 else np.inf
         return residual * (min(max(along / squared, -most), most) if squared > 0 else 0.0)
 
     @cached_property

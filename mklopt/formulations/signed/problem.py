@@ -101,21 +101,24 @@ class LanckrietSDP(NamedProblem):
         padded = np.zeros(self.bank.n)
         padded[self.labelled] = a[:, 0]
         t, Z = self.weight_set.repair_multiplier(self.basis.E @ padded @ padded, self._read_multiplier(multiplier))
-        most = self.trace * t + self._rounding_of_equations(weights, a, Z)
+        most = self.trace * t + self._rounding_of_equations(weights, a, Z, t)
         if self._hides_a_kernel:  # no K ⪰ 0 has a'Ka above ‖a‖² times its trace
             most = max(most, self.trace * float(padded @ padded))
         dual = dual_half(self.loss, a, self.trace * t, most)
         point = SignedPoint(weights, primal.coef[:, 0], primal.bias[0], self.loss.alpha(dual.a), dual.scale**2 * Z)
         return self._paired(primal, dual, point, a)
 
-    def _rounding_of_equations(self, weights: Array, a: Array, Z: Array) -> float:
+    def _rounding_of_equations(self, weights: Array, a: Array, Z: Array, t: float) -> float:
         """Each q_m + ⟨Z, K_m⟩ = t tr K_m is a little off, and that counts by the weight of K_m.
 
         The rounding of Z meets only K_η. Where kernel values are rounded too, it meets each kernel before they cancel.
         """
+        traces, live, n = self.bank.traces, self.weight_set.live, len(Z)
+        size = np.abs(weights) @ traces
         is_exact = self.bank.supplied is not None and self.bank.normalize is None
-        size = self.trace if is_exact else np.abs(weights) @ self.bank.traces
-        return np.abs(weights) @ self.kernels.rounding_of_forms(a) + 4 * EPS * np.linalg.norm(Z) * size / len(Z)
+        of_forms = (self.kernels.rounding_of_forms(a)[live] / traces[live]).max()  # the basis mixes the kernels
+        of_multiplier = 32 * EPS * np.linalg.norm(Z) / n
+        return size * (of_forms + 16 * EPS * abs(t)) + of_multiplier * (self.trace if is_exact else size)
 
     @cached_property
     def _hides_a_kernel(self) -> bool:
