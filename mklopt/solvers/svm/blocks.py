@@ -5,6 +5,7 @@ from math import isqrt
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices
+from mklopt.base.jit import clock
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.kernels.stack import KernelStack
 from mklopt.solvers.contract import Run
@@ -13,6 +14,7 @@ from mklopt.solvers.svm.box_qp import solve_outputs
 
 FIRST_BLOCK = 504  # not 512: the rows of a block whose size is a power of two evict each other from the cache
 LARGEST_BLOCK = 6000
+TIMED_ROWS = 64  # an update for fewer rows is mostly overhead, and says little of a larger one
 
 
 def largest_block(kernels: KernelStack) -> int:
@@ -146,7 +148,10 @@ def _solve_all_rows(
         change = blocks.step(weights, a, f, rows, max(tol / 2, goal))
         if not change.any():
             break
+        began, changed = clock(), np.count_nonzero(change.any(axis=1))
         f += kernels.apply(weights, change)
+        if changed >= TIMED_ROWS:  # a certificate does the same for the whole support
+            run.set_aside((clock() - began) * np.count_nonzero(a.any(axis=1)) / changed)
         if _runs_off(a, diagonal):
             break
     return a, f
