@@ -25,6 +25,7 @@ class Layout(NamedTuple):
     header: list[str] | None
     skipped: int  # the rows above the data
     width: int
+    may_start_with_ids: bool
 
 
 class Row(NamedTuple):
@@ -55,7 +56,8 @@ def layout_of(text: str, known: Collection[str], has_header: bool | None) -> Lay
     if not body:
         raise ValueError("it has a header but no rows of data")
     skipped, width = body[0].position, max(len(header or ()), *(len(row.cells) for row in body))
-    return Layout(separator, _decimal_mark(text[sum(map(len, lines[:skipped])) :], separator), header, skipped, width)
+    decimal = _decimal_mark(text[sum(map(len, lines[:skipped])) :], separator)
+    return Layout(separator, decimal, header, skipped, width, head.may_start_with_ids)
 
 
 def separator_of(lines: list[str]) -> str:
@@ -129,8 +131,9 @@ class _Head:
             return not any(other is not cells and other[-1] == cells[-1] != "" for _, other in self.rows)
         above_numbers = [cells[j] for j in self.numeric if j < len(cells)]
         counts_up = len(above_numbers) > 2 and above_numbers == [str(j) for j in range(len(above_numbers))]
-        is_known = any(cell.casefold() in self.known and not self._comes_again(cell) for cell in cells)
-        return self._is_text_above_numbers(cells) or counts_up or is_known or self._stands_above_ids(cells[0])
+        if self._is_text_above_numbers(cells) or counts_up or self._stands_above_ids(cells[0]):
+            return True
+        return any(cell.casefold() in self.known and not self._comes_again(cell) for cell in cells)
 
     def _is_text_above_numbers(self, cells: list[str]) -> bool:
         above_numbers = [cells[j] for j in self.numeric if j < len(cells)]

@@ -47,7 +47,7 @@ class Table:
     @property
     def is_numbered(self) -> bool:
         """Whether its ids are only the default index of pandas: 0, 1, 2, ... under no name."""
-        return not self.id_name and self.ids == [str(i) for i in range(len(self.cells))]
+        return not self.id_name and self.ids is not None and self.ids == [*map(str, range(len(self.ids)))]
 
     def with_ids(self, column: str) -> "Table":
         """The same table, with that column taken for the ids."""
@@ -110,14 +110,19 @@ def typed_table(name: str, frame: pd.DataFrame) -> Table:
         raise ValueError(f"{name} can't be read as a table: {error}") from None
 
 
+def _spelt_columns(layout: Layout, known: Collection[str]) -> set[int]:
+    """Those that may hold ids or labels. They stay text for now, since 007 and 01 must come back as they were given."""
+    names = layout.header or [str(j + 1) for j in range(layout.width)]
+    wanted = {tidy(each).casefold() for each in known}
+    spelt = {j for j, name in enumerate(names) if name.casefold() in wanted or ID.fullmatch(name)}
+    if layout.may_start_with_ids or ROW_NAMES.fullmatch(names[0]):
+        spelt.add(0)
+    last_named = max((j for j, name in enumerate(names) if name), default=0)
+    return spelt | {last_named, len(names) - 1}
+
+
 def _cells(text: str, layout: Layout, known: Collection[str]) -> pd.DataFrame:
-    # Ids and labels stay text for now, since 007 and 01 must come back as they were given.
-    names, wanted = (
-        layout.header or [str(j + 1) for j in range(layout.width)],
-        {tidy(each).casefold() for each in known},
-    )
-    spelt = {0, len(names) - 1, *(j for j, name in enumerate(names) if name.casefold() in wanted or ID.fullmatch(name))}
-    spelt.add(max((j for j, name in enumerate(names) if name), default=0))
+    spelt = _spelt_columns(layout, known)
     cells = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=layout.separator,
@@ -128,13 +133,14 @@ def _cells(text: str, layout: Layout, known: Collection[str]) -> pd.DataFrame:
         skipinitialspace=True,
         keep_default_na=False,
         na_values=GAPS,
-        converters=dict.fromkeys(spelt, lambda cell: cell.strip() or None),
+        converters=dict.fromkeys(spelt, str.strip),  # far quicker than a dtype for each, on a wide table
         low_memory=False,
     ).copy()  # which joins the columns into blocks
     cells.index += layout.skipped + 1
-    if layout.decimal == ",":
-        for j in _text_columns(cells):  # a column with one stray cell comes back as text, commas and all
-            cells[j] = cells[j].map(_with_decimal_point, na_action="ignore")
+    for j in _text_columns(cells):
+        codes, distinct = pd.factorize(cells[j])
+        if (tidied := [_tidied(cell, layout.decimal) for cell in distinct.tolist()]) != distinct.tolist():
+            cells[j] = np.array([*tidied, None], object)[codes]
     cells = cells.dropna(how="all")
     if layout.separator == " " and cells.dropna(axis=1, how="all").iloc[:, -1].isna().any():
         _refuse_short_rows(text, cells.index)
@@ -149,8 +155,10 @@ def _refuse_short_rows(text: str, rows: pd.Index) -> None:
         raise ValueError(f"row {rows[np.argmin(counts)]} has fewer cells than others. Write NA in each gap")
 
 
-def _with_decimal_point(cell: Any) -> Any:
-    return cell.replace(",", ".", 1) if DECIMAL_COMMA.match(str(cell)) else cell
+def _tidied(cell: Any, decimal: str) -> str | None:
+    """A column with one stray cell comes back as text, with any decimal commas still in it."""
+    text = str(cell).strip()
+    return (text.replace(",", ".", 1) if decimal == "," and DECIMAL_COMMA.match(text) else text) or None
 
 
 def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:

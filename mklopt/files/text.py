@@ -2,6 +2,7 @@
 
 import bz2
 import gzip
+import io
 import lzma
 import re
 import zlib
@@ -77,7 +78,7 @@ def read_text(path: Path, encoding: str | None = None) -> str:
         )
     if not encoding and found == "Windows-1252" and (word := GARBLED.search(text)):
         raise ValueError(f"{path.name} holds {word[0]!r}, so its encoding is in doubt. {NAME_IT}")
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text.removeprefix("\ufeff"), final=True)
 
 
 def _decoded(path: Path, content: bytes, encoding: str) -> str:
