@@ -4,6 +4,8 @@ import os
 import warnings
 from collections import Counter, defaultdict
 
+import numpy as np
+
 import mklopt
 from benchmarks.harness import show
 from benchmarks.support.random_problems import random_problem
@@ -13,6 +15,11 @@ from tests.judge import hostile
 
 LIMIT = 0.05  # seconds for each solver but auto: enough for most, and a run cut short must be honest too
 OUTSIDE_EVERY = 7  # the outside solvers take far longer, so they get a share of the problems
+
+
+def plain_matrices(bank):
+    """A constant kernel stays exactly so. The trace criterion would give its rounding an unbounded weight."""
+    return [np.full_like(K, K[0, 0]) if bank.is_constant(m) else K for m, K in enumerate(bank.matrices())]
 
 
 def outcomes(seed):
@@ -29,11 +36,8 @@ def outcomes(seed):
         except Exception as error:
             verdicts[name] = "refused" if "too large" in str(error) else "crash"
     # Kernels that are computed are checked against their plain matrices.
-    judge = (
-        problem.replace(K=problem.bank.matrices())
-        if getattr(getattr(problem, "bank", None), "table", None)
-        else problem
-    )
+    is_computed = getattr(getattr(problem, "bank", None), "table", None)
+    judge = problem.replace(K=plain_matrices(problem.bank)) if is_computed else problem
     sign = -1 if problem.maximises else 1
     for name, result in results.items():
         slack = 1e-8 * problem.gap_unit(result.primal)

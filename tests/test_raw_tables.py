@@ -91,8 +91,15 @@ def test_each_kind_of_column_is_scaled_for_what_it_is():
     columns = learn_columns(table := pd.get_dummies(SHEET, dtype=float))
     scaled = pd.DataFrame(columns(table), columns=table.columns)
     assert scaled[["age", "bill", "d"]].std(ddof=0).tolist() == pytest.approx([1, 1, 1])
-    assert np.ptp(scaled[["rare", "plan_max"]], axis=0).tolist() == pytest.approx([2, 2])  # however rare the ones are
+    assert np.ptp(scaled[["rare", "plan_max"]], axis=0).tolist() == pytest.approx(
+        [2**0.5] * 2
+    )  # however rare the ones are
     assert abs(scaled["bill"].skew()) < 0.5 < 3 < SHEET["bill"].skew()
+
+
+def test_a_small_tally_is_not_logged():
+    tally = np.minimum(np.random.default_rng(0).geometric(0.4, (500, 1)) - 1.0, 9)
+    assert learn_columns(tally)(tally) == pytest.approx((tally - tally.mean()) / tally.std())
 
 
 @pytest.mark.parametrize("store", [np.asarray, sparse.csr_array])

@@ -17,10 +17,11 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices, dense, is_sparse
 from mklopt.base.moments import CONSTANT, column_means, column_variances
 
-STEP = 2.0  # so that an indicator with even odds has variance 1, as a measurement has
+STEP = 2**0.5  # the distance between two rows that differ, which is the typical one in a standardised measurement
 MOSTLY_ZERO = 0.25  # the share of non-zeros below which columns hold counts or word weights
 HARDLY_ZERO = 0.98  # and above which one of them is a measurement all the same
 LESS_SKEWED = 0.5  # how much skewness a logarithm must remove to be taken
+SMALL_TALLY = 10  # a column that counts from 0 to at most so many steps has no long tail, however skewed it is
 LEAST_KNEE = 1e-100  # as a share of the column's largest value, so that x / knee can't overflow
 LEAST_CHANGE = 1e-6  # of a column that was constant, as a share of its value, that counts as a standard deviation
 
@@ -79,7 +80,9 @@ class ColumnScaling:
         if not for_outliers:
             own = np.flatnonzero(graded[moved])
             tails = Tails.learn(values[:, own], weights)
-            tails = Tails(own[tails.columns], tails.knee)
+            skewed = own[tails.columns]
+            is_tally = (low[moved][skewed] == 0) & (high[moved][skewed] <= SMALL_TALLY * tails.knee)
+            tails = Tails(skewed[~is_tally], tails.knee[~is_tally])
         standard = cls.standard(tails(values) if tails else values, weights)
         factor = 1 / np.maximum(np.maximum(-low, high), 1.0)
         factor[moved] = standard.factor
