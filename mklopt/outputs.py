@@ -1,6 +1,6 @@
 """A folder of outputs. mklopt replaces or removes only files that it wrote there, and that are as it left them.
 
-The report lists the folder's other files with their digests, so the folder needs no record beside it.
+The report lists the folder's files with their digests, its own included, so the folder needs no record beside it.
 """
 
 import json
@@ -16,7 +16,7 @@ from mklopt.base.writing import write_together
 REPORT = "report.html"
 OUTPUTS = (REPORT, "table.csv", "traces.csv", "convergence.png", "weights.csv", "edges.csv", "unlabelled.csv")
 SIGNATURE = b"<dt>Versions</dt><dd>mklopt "
-LISTING = re.compile(rb'<meta name="mklopt-files" content="([^"]*)">')
+LISTING = re.compile(rb'<meta name="mklopt-files" content="([^"]*)">\n')
 TOGETHER = 10.0  # seconds within which the files of one run are written
 
 
@@ -33,8 +33,9 @@ def own_files(folder: Path) -> set[str]:
         outputs = (path for path in present if path.name in OUTPUTS)
         return {path.name for path in outputs if abs(path.stat().st_mtime - report.stat().st_mtime) < TOGETHER}
     digests = json.loads(unescape(listing[1].decode()))
-    listed_ones = (path for path in present if path.name in digests)
-    return {REPORT} | {path.name for path in listed_ones if digests[path.name] == _digest(path.read_bytes())}
+    contents = {path.name: path.read_bytes() for path in present if path.name in digests}
+    contents[REPORT] = LISTING.sub(b"", contents[REPORT], count=1)
+    return {name for name, content in contents.items() if digests[name] == _digest(content)}
 
 
 def refuse_to_replace_others(folder: Path, names: Iterable[str]) -> None:
@@ -50,7 +51,9 @@ def write_folder(folder: Path, report: str, files: Mapping[str, bytes]) -> None:
     """Write the report and the files that go with it, and remove those of an earlier report."""
     refuse_to_replace_others(folder, [REPORT, *files])
     stale = own_files(folder) - {REPORT, *files}
-    digests = escape(json.dumps({name: _digest(content) for name, content in files.items()}))
+    digests = escape(
+        json.dumps({name: _digest(content) for name, content in {REPORT: report.encode(), **files}.items()})
+    )
     report = report.replace("<title>", f'<meta name="mklopt-files" content="{digests}">\n<title>', 1)
     write_together({folder / name: content for name, content in {REPORT: report.encode(), **files}.items()})
     for name in stale:

@@ -268,3 +268,69 @@ def test_views_are_aligned_by_id(tmp_path):
     )
     with pytest.raises(ValueError, match="only one of"):
         Source(view=views | {"three": file(TABLE[["d", "e"]].to_csv(index=False), "three.csv")}).read()
+
+
+@pytest.mark.parametrize(
+    "ids", [rng.choice(10**6, 30, replace=False), np.arange(1, 31), IDS], ids=["MRN", "count", "text"]
+)
+@pytest.mark.parametrize("index", [False, True])
+def test_tables_are_lined_up_by_a_column_that_they_share(ids, index):
+    table = TABLE.assign(patient=ids)
+    shuffled = table.sample(frac=1, random_state=0).reset_index(drop=True)
+    left = file(table[["a", "patient", "b"]].to_csv(index=index), "left.csv")
+    right = file(shuffled[["c", "patient"]].to_csv(index=index), "right.csv")
+    labels = file(shuffled[::-1].reset_index()[["label", "patient"]].to_csv(index=index), "labels.csv")
+    for source, width in ((Source(view={"l": left, "r": right}, labels=labels), 3), (Source(left, labels=labels), 2)):
+        data = source.read()
+        assert np.array_equal(data.X, X[:, :width]) and np.array_equal(data.y, Y)
+
+
+@pytest.mark.parametrize(
+    "count", [[*range(1, 21), *range(20, 60)], [*range(1, 21), None, *range(22, 61)], np.arange(2, 62) // 2]
+)
+def test_a_count_with_slips_is_no_silent_feature(count):
+    path = file(pd.concat([TABLE, TABLE]).assign(No=count).to_csv(index=False))
+    with pytest.raises(ValueError, match="follow the rows"):
+        Source(path).read(raw=True)
+
+
+def test_hours_of_the_day_are_no_count():
+    path = file(pd.concat([TABLE] * 4).assign(hour=np.arange(120) % 24).to_csv(index=False))
+    assert "hour" in Source(path).read().columns
+
+
+def test_a_count_in_an_array_is_refused():
+    savemat("data.mat", {"X": np.c_[X, np.arange(1, 31)], "y": Y})
+    with pytest.raises(ValueError, match="column 7 of 7: it only counts"):
+        Source(Path("data.mat")).read()
+
+
+@pytest.mark.parametrize("corner", ["Gene Symbol", "ID_REF", "symbol"])
+def test_numbered_samples_above_counts_are_a_header(corner):
+    counts = pd.DataFrame(rng.integers(0, 3000, (30, 4)), pd.Index(IDS, name=corner), [1001, 1002, 1005, 1003])
+    assert Source(file(counts.to_csv())).read(labelled=False).columns == ["1001", "1002", "1005", "1003"]
+
+
+def test_a_first_row_with_gaps_is_no_title():
+    rows = TABLE[["a", "b", "c", "label"]].to_csv(index=False, header=False)
+    assert len(Source(file(",,0.64,1\n" + rows)).read(raw=True)) == 31
+
+
+def test_measurements_below_a_limit_are_no_categories():
+    level = [f"{value:.2f}" if value > 0.4 else "<0.4" for value in X[:, 2]]
+    with pytest.raises(ValueError, match="4' is not a finite number"):
+        Source(file(TABLE.assign(level=level).to_csv(index=False))).read(raw=True)
+
+
+@pytest.mark.parametrize("index", ["label", ["id", "site"]])
+def test_a_parquet_index_keeps_its_names(index):
+    table = TABLE.assign(id=IDS, site=["u", "v"] * 15).set_index(index)
+    table.to_parquet("data.parquet")
+    ours, as_text = (Source(path).read(raw=True) for path in (Path("data.parquet"), file(table.to_csv())))
+    assert ours.columns == as_text.columns and ours.ids == IDS and np.array_equal(ours.y, Y)
+
+
+def test_arff_dates_are_text():
+    text = '@relation r\n@attribute x real\n@attribute day DATE "yyyy-MM-dd"\n@attribute class {a,b}\n@data\n'
+    data = Source(file(text + "0.5,2020-01-01,a\n1.5,2020-01-02,b\n" * 2, "data.arff")).read(raw=True)
+    assert data.text_places == [1]

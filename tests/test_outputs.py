@@ -89,3 +89,17 @@ def test_a_study_replaces_no_table_of_the_users():
     with pytest.raises(ValueError, match="not from a study"):
         mklopt.study(STUDY)
     assert on_disk() == before
+
+
+def test_a_report_that_the_user_edited_is_theirs():
+    assert run("solve train.csv --out out") == 0
+    Path("out/report.html").write_bytes(Path("out/report.html").read_bytes() + b"<p>My remark.</p>")
+    before = on_disk()
+    assert run("solve train.csv --out out") == 2 and on_disk() == before
+
+
+def test_fit_replaces_a_model_but_not_a_saved_result():
+    mklopt.solve(mklopt.formulations.Lasso(X, X[:, 0])).save("result.npz")
+    assert run("fit train.csv --out model.npz") == run("fit train.csv --out model.npz") == 0
+    before = on_disk()
+    assert run("fit train.csv --out result.npz") == 2 and on_disk() == before

@@ -246,3 +246,44 @@ def test_views_are_fitted_and_predicted_from_their_own_files(run):
     views = {"a": ["age", "plan"], "b": ["bill", "rare", "d"]}
     expected = MKLClassifier(formulation="skm", views=views).fit(TRAIN, Y).predict(NEW)
     assert pd.read_csv("predicted.csv", index_col="id").loc[sheet.index[90:], "prediction"].tolist() == [*expected]
+
+
+@pytest.mark.parametrize(
+    "grades", [("1", "2", "A", "B", "C"), ("01", "1", "x", "y", "z"), ("True", "False", "?x", "b", "c")]
+)
+@pytest.mark.parametrize("header", [True, False])
+def test_new_rows_are_read_as_the_training_rows_were(run, grades, header):
+    column = np.resize(grades, N)
+    table = pd.DataFrame({"x": X[:, 0], "grade": column, "label": np.where(column == grades[0], "yes", "no")})
+    table.to_csv("train.csv", index=False, header=header)
+    table[:2].drop(columns="label").to_csv("new.csv", index=False, header=header)
+    run("fit train.csv --out model.npz")
+    assert run("predict model.npz new.csv").out.split() == ["prediction", "yes", "no"]
+    table[np.isin(column, grades[:2])].to_csv("test.csv", index=False, header=header)
+    problem = {"data": "train.csv", "test_data": "test.csv", "formulation": "svm"}
+    assert mklopt.study({"out": "study", "problems": [problem]}).table["test_accuracy"].item() == 1
+
+
+def test_a_first_column_of_text_is_no_id_in_a_few_new_rows(run):
+    TRAIN[["plan", "age"]].join(Y).to_csv("train.csv", index=False)
+    pd.DataFrame({"plan": ["basic", "plus", "max"], "age": 40}).to_csv("new.csv", index=False)
+    run("fit train.csv --out model.npz")
+    assert run("predict model.npz new.csv").out.split() == ["prediction", "stays", "stays", "leaves"]
+
+
+def test_labels_that_are_one_number_are_not_merged(run):
+    TRAIN.assign(label=np.resize(["1.1", "1.10", "1.2"], 90)).to_csv("train.csv", index=False)
+    assert "which are one number" in run("solve train.csv", 2).err
+    run("solve train.csv --loss epsilon-insensitive")
+    TRAIN.assign(label=np.resize(["1", "+1", "1.0", "-1"], 90)).to_csv("train.csv", index=False)
+    run("solve train.csv")
+
+
+def test_columns_labelled_by_numbers_are_matched_by_label():
+    spectra = pd.DataFrame(X * [1, 10, 100, 1000], columns=[400, 410, 420, 430])
+    model = MKLClassifier().fit(spectra, LABELS)
+    assert model.decision_function(spectra.iloc[:, ::-1]) == pytest.approx(model.decision_function(spectra))
+
+
+def test_intervals_are_categories():
+    assert learn_columns(pd.DataFrame({"band": pd.cut(X[:, 0], 3)})).coding.coded_places([0]) == [0, 1, 2]

@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
+from numbers import Number
 from typing import Any
 
 MISSING = ("", "na", "n/a", "nan", "null", "?", "#n/a", "<na>", "nat")
 # Also with marks for thousands, a currency or a percent sign. Those aren't read, but they are no category either.
 NUMERAL = re.compile(r"[-+−(]?[$€£¥]? ?[-+]?(\d[\d.,'\s]*|[.,]\d+)([eE][-+]?\d+)? ?[%$€£¥]?\)?|[-+]?inf")
+FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9].*")
+FEWEST_MEASUREMENTS = 5
 
 
 def tidy(cell: Any) -> str:
@@ -25,13 +28,14 @@ def is_word(text: str) -> bool:
 
 def spelling(cell: Any) -> str:
     """One spelling for a category that people type in several ways."""
-    text = tidy(cell)
+    text = tidy(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)  # a gap turns 1 into 1.0
     return text.lower() if is_word(text) else text
 
 
 def holds_numbers(column: Any) -> bool:
-    """Whether at least half of the filled cells of a Series are numbers."""
-    counts = column.astype(object).value_counts()
-    filled = [(cell, count) for cell, count in counts.items() if not is_missing(cell)]
-    numbers = sum(count for cell, count in filled if not isinstance(cell, str) or NUMERAL.fullmatch(tidy(cell)))
-    return 2 * numbers >= sum(count for _, count in filled)
+    """Whether a Series holds numbers: in half of its filled cells, or as many measurements beside a few words like ND."""
+    counts = {cell: count for cell, count in column.astype(object).value_counts().items() if not is_missing(cell)}
+    numbers = [cell for cell in counts if isinstance(cell, Number) or NUMERAL.fullmatch(tidy(cell))]
+    fractions = sum(bool(FRACTION.fullmatch(tidy(cell))) for cell in numbers)
+    are_measurements = fractions >= max(FEWEST_MEASUREMENTS, 2 * (len(counts) - len(numbers)))
+    return are_measurements or 2 * sum(counts[cell] for cell in numbers) >= sum(counts.values())

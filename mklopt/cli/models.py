@@ -31,7 +31,7 @@ def fit(options: Namespace) -> int:
         raise ValueError("fit needs a file of training data, or files of kernels")
     data = data_of(options, recipe)
     protect(source_of(options).files, [options.out])
-    if _has_content(options.out) and not storage.is_archive(options.out):
+    if _has_content(options.out) and not storage.holds(options.out, Model):
         raise ValueError(f"{options.out} is not a model, and would be overwritten. Choose another --out.")
     problem, preparation = pose(options, _in_target_units(recipe, data), data)
     solved = run_each(problem, options)
@@ -62,7 +62,8 @@ def predict(options: Namespace) -> int:
     if preparation.scaling is None:
         data = source.read(labelled=False, ids=preparation.ids, n=model.result.bank.n)
     else:
-        data = source.read(labelled=False, raw=True, columns=preparation.scaling.coding.names)
+        coding = preparation.scaling.coding
+        data = source.read(labelled=False, raw=True, columns=coding.names, text_places=list(coding.categories))
     ids = None if data.ids is None else pd.Index(data.ids, name="id")
     table = pd.DataFrame({"prediction": preparation.as_given(preparation.predict(model.result, data))}, ids)
     for note in (*data.notes, *preparation.notes_on(data)):

@@ -30,7 +30,7 @@ class Data:
     target: str | None = None  # the name of the column that y came from
     is_matrix: bool = False
     views: Mapping[str, Sequence[str]] | None = None  # the columns of each, if X joins several tables
-    spellings: Mapping[Any, str] = field(default_factory=dict)  # of labels that are numbers, such as 01 for 1
+    spellings: Mapping[Any, Sequence[str]] = field(default_factory=dict)  # of labels that are numbers, such as 01 for 1
     is_numbered: bool = False  # whether the ids are only a default index
     notes: Sequence[str] = ()  # what was done in reading
 
@@ -90,6 +90,11 @@ class Data:
         """Columns that have no names are numbered from 0."""
         return range(self.X.shape[1]) if self.columns is None else self.columns
 
+    @property
+    def text_places(self) -> list[int]:
+        """The positions of the columns of X that hold text."""
+        return [j for j, dtype in enumerate(self.X.dtypes) if dtype.kind in "OU"] if is_pandas(self.X) else []
+
     def table(self) -> Any:
         """X with the names of its columns, if it has any."""
         if self.columns is None or is_sparse(self.X):
@@ -127,5 +132,6 @@ class Data:
         if len(values) > LISTED_CLASSES:
             return f"{len(values)} values"
         return ", ".join(
-            f"{self.spellings.get(value, value)}: {count}" for value, count in zip(values.tolist(), counts, strict=True)
+            f"{self.spellings.get(value, [value])[0]}: {count}"
+            for value, count in zip(values.tolist(), counts, strict=True)
         )

@@ -1,6 +1,7 @@
 """Each format is one call to its library. Whatever the format, a file comes out as text, typed cells or named arrays."""
 
 import io
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ import numpy as np
 import pandas as pd
 
 from mklopt.base.arrays import is_sparse, listed
+from mklopt.files.labels import TARGET_NAMES
 from mklopt.files.text import read_bytes, read_text, suffix_of
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ARFF_DATE = re.compile(r"""^(\s*@attribute\s+(?:'[^']*'|"[^"]*"|\S+))\s+date\b.*""", re.I | re.M)  # read as text
 Arrays = dict[str, Any]
 
 
@@ -92,14 +95,15 @@ def _matlab(path: Path) -> Arrays:
 
 
 def _parquet(path: Path) -> pd.DataFrame:
-    """An index that pandas stored becomes a column of ids, as in its CSV files."""
+    """An index that pandas stored becomes the first columns, as in its CSV files. One with no repeat holds ids."""
     with _reading(path, "Parquet") as content:
         cells = pd.read_parquet(content)
     if isinstance(cells.index, pd.RangeIndex) and cells.index.name is None:
         return cells
-    return cells.rename_axis([""] * cells.index.nlevels).reset_index(
-        names=[""] * cells.index.nlevels, allow_duplicates=True
-    )
+    names = ["" if name is None else str(name) for name in cells.index.names]
+    if cells.index.is_unique and len(names) == 1 and names[0] and names[0].casefold() not in TARGET_NAMES:
+        names = ["row names"]
+    return cells.reset_index(names=names, allow_duplicates=True)
 
 
 def _arff(path: Path, hints: Hints) -> pd.DataFrame:
@@ -108,7 +112,7 @@ def _arff(path: Path, hints: Hints) -> pd.DataFrame:
 
     text = read_text(path, hints.encoding)
     with _reading(path, "ARFF"):
-        relation = arff.loads(text)
+        relation = arff.loads(ARFF_DATE.sub(r"\1 STRING", text))
     return pd.DataFrame(relation["data"], columns=[name for name, _ in relation["attributes"]])
 
 

@@ -7,9 +7,12 @@ import numpy as np
 
 # What people write above a column of row names.
 CORNER = re.compile(
-    r"(gene|probe|sample|subject|patient|otu|taxon|feature|variable|name|wavelength)s?([._ ]?(id|name))?", re.I
+    r"(gene|probe|sample|subject|patient|otu|taxon|feature|variable|name|wavelength|symbol|id)s?"
+    r"([._ ]?(id|name|symbol|ref))?",
+    re.IGNORECASE,
 )
 FEWEST = 3  # rows below it, and numbers in it, for a comparison to say anything
+NARROW = 20  # numbered samples lie so many times closer together than the values of any row
 MOST = 0.8  # the share of the columns that must show a sign
 
 
@@ -34,6 +37,7 @@ def signs_of_header(top: Sequence[str], rows: Sequence[Sequence[str]], numeric: 
     lies_outside = (first > high + 2 * (high - low)) | (first < low - 2 * (high - low))
     signs += lies_outside.mean() >= MOST
     signs += not (first % 1).any() and (below % 1 != 0).mean() >= MOST
+    signs += len(first) > FEWEST and not (first % 1).any() and NARROW * np.ptp(first) < np.ptp(below, axis=1).min()
     if _is_evenly_spaced(first) and not any(map(_is_evenly_spaced, below)):
         signs += 2 if len(first) > 4 else 1
     elif _is_sorted(first) and not any(map(_is_sorted, below)):

@@ -11,6 +11,7 @@ from mklopt.base.arrays import counted, dense, listed, positions
 from mklopt.files.arrays import only_array
 from mklopt.files.data import Data
 from mklopt.files.formats import contents
+from mklopt.files.keys import has_own_ids
 from mklopt.files.labels import read_labels, spellings_of, target_of
 from mklopt.files.matrices import Ids, are_default
 from mklopt.files.samples import Request, as_table, from_table, read_samples
@@ -46,7 +47,14 @@ def common_ids(ids: Mapping[str, Ids], shared: bool) -> tuple[Ids, list[str]]:
 
 def read_views(files: Mapping[str, Path], request: Request, shared: bool) -> Data:
     """Tables side by side. Column c of the view v is called v:c. Any of them may hold the labels."""
-    views = {name: _view(path, name, request) for name, path in files.items()}
+    tables = {name: _table(path, _of_view(name, request)) for name, path in files.items()}
+    views = {}
+    for name, table in tables.items():
+        if table is None:
+            views[name] = read_samples(files[name], replace(request, target=None, drop=(), wanted=None))
+        else:
+            others = [other for other in tables.values() if other is not None and other is not table]
+            views[name] = _view(table, replace(_of_view(name, request), beside=[*others, *request.beside]))
     ids, notes = common_ids({view.name: view.ids for view in views.values()}, shared)
     if ids is not None:
         views = {name: view.rows(positions(ids, view.ids or (), view.name)) for name, view in views.items()}
@@ -69,67 +77,85 @@ def read_views(files: Mapping[str, Path], request: Request, shared: bool) -> Dat
     )
 
 
-def _view(path: Path, name: str, request: Request) -> Data:
-    """The target and the columns to drop or keep need be in only some of the views."""
+def _of_view(name: str, request: Request) -> Request:
+    """The request with only those features of a model that come from one view."""
+    if not request.wanted:
+        return request
+    places = [j for j, column in enumerate(request.wanted) if column.startswith(f"{name}:")]
+    wanted = [request.wanted[j].removeprefix(f"{name}:") for j in places]
+    texts = request.text_places and [i for i, j in enumerate(places) if j in request.text_places]
+    return replace(request, wanted=wanted, text_places=texts)
+
+
+def _table(path: Path, request: Request) -> Table | None:
+    """None for a file of arrays."""
     content = contents(path, request.hints)
-    if isinstance(content, dict):
-        return read_samples(path, replace(request, target=None, drop=(), wanted=None))
-    table = as_table(path.name, content, request)
+    return None if isinstance(content, dict) else as_table(path.name, content, request)
+
+
+def _view(table: Table, request: Request) -> Data:
+    """The target and the columns to drop or keep need be in only some of the views."""
 
     def own(names: Sequence[str | None]) -> list[str]:
         return [each for each in names if each and each.casefold() in map(str.casefold, table.cells)]
 
     target = target_of(table, request.target) if own([request.target]) or not request.target else None
-    prefix = f"{name}:"
-    wanted = request.wanted and [each.removeprefix(prefix) for each in request.wanted if each.startswith(prefix)]
     labelled = (request.labelled and target is not None) or None
-    changes = {"target": target, "drop": own(request.drop), "keep": own(request.keep), "wanted": wanted}
-    return from_table(table, replace(request, labelled=labelled, **changes))  # type: ignore[arg-type]
+    changed = replace(request, labelled=labelled, target=target, drop=own(request.drop), keep=own(request.keep))
+    return from_table(table, changed)
 
 
-def with_labels(data: Data, path: Path, request: Request, shared: bool) -> Data:
+def label_sheet(path: Path, request: Request) -> Table | Data:
+    """A file of labels: a table whose ids are yet to be found, or an array."""
+    hints = replace(request.hints, header=None, sheet=None)  # those are about the samples
+    content = contents(path, hints)
+    if isinstance(content, dict):
+        return Data(path.name, y=np.array(only_array(path.name, content)).ravel())
+    return as_table(path.name, content, Request(True, request.target, hints=hints))
+
+
+def with_labels(data: Data, sheet: Table | Data, target: str | None, shared: bool) -> Data:
     """`data` with the labels of a file. Kernels' rows that it has no label for move to the end."""
-    labels = _read_labels(path, request, set(data.ids or ()))
+    labels = sheet if isinstance(sheet, Data) else _labels_in(_with_ids(sheet, set(data.ids or ())), target)
     data = replace(data, y=None, target=labels.target, spellings=labels.spellings)
     has_no_ids = data.ids is None or (are_default(data.ids) and not set(labels.ids or ()) & set(data.ids))
     if has_no_ids or labels.ids is None:
         if not has_no_ids or len(labels) != len(data):
             need = f"{len(data)} labels, not {len(labels)}" if has_no_ids else "a column of sample ids"
-            raise ValueError(f"{path.name} must have {need}, to go with {data.name}")
+            raise ValueError(f"{labels.name} must have {need}, to go with {data.name}")
         return replace(data, y=labels.y)
     if data.is_numbered and len(labels) == len(data) and labels.ids != data.ids:
         raise ValueError(
-            f"{data.name} only numbers its rows 0, 1, 2, ..., and {path.name} has its ids in another order. If the rows "
-            f"correspond as they stand, remove the ids from {path.name}. If the numbers are ids, call their column id."
+            f"{data.name} only numbers its rows 0, 1, 2, ..., and {labels.name} has its ids in another order. If the rows "
+            f"correspond as they stand, remove the ids from {labels.name}. If the numbers are ids, call their column id."
         )
     assert data.ids is not None
     positions([], data.ids, data.name)
     has_label = set(labels.ids)
     # Only kernels may have unlabelled rows.
     needed = [each for each in data.ids if each in has_label] if data.kernels and not shared else data.ids
-    ids, notes = common_ids({data.name: needed, path.name: labels.ids}, shared)
+    ids, notes = common_ids({data.name: needed, labels.name: labels.ids}, shared)
     rows = positions(ids or (), data.ids, data.name)
     order = rows if shared else np.concatenate([rows, np.setdiff1d(np.arange(len(data)), rows)])
-    y = labels.y[positions(ids or (), labels.ids, path.name)]
+    y = labels.y[positions(ids or (), labels.ids, labels.name)]
     return replace(data.rows(order), y=y, notes=[*data.notes, *notes])
 
 
-def _read_labels(path: Path, request: Request, known: set[str]) -> Data:
-    request = replace(request, hints=replace(request.hints, header=None, sheet=None))  # those are about the samples
-    content = contents(path, request.hints)
-    if isinstance(content, dict):
-        return Data(path.name, y=np.array(only_array(path.name, content)).ravel())
-    table = _with_ids(as_table(path.name, content, request), known)
+def _labels_in(table: Table, target: str | None) -> Data:
     if table.cells.empty:
-        raise ValueError(f"{path.name} has ids but no labels. Add a column of them.")
-    if (column := target_of(table, request.target)) is None and table.cells.shape[1] > 1:
-        raise ValueError(f"{path.name} has the columns {listed(table.cells)}: say which is the target")
+        raise ValueError(f"{table.name} has ids but no labels. Add a column of them.")
+    if (column := target_of(table, target)) is None and table.cells.shape[1] > 1:
+        raise ValueError(f"{table.name} has the columns {listed(table.cells)}: say which is the target")
     y = read_labels(table, column := column or table.cells.columns[0])
-    return Data(path.name, y=y, ids=table.ids, target=column, spellings=spellings_of(table, column, y))
+    return Data(table.name, y=y, ids=table.ids, target=column, spellings=spellings_of(table, column, y))
 
 
 def _with_ids(table: Table, known: set[str]) -> Table:
     """The ids are in the column that has most of the known ones."""
-    if table.ids is not None or table.cells.shape[1] == 1 or not known:
+    if table.cells.shape[1] <= 1 or not known:
         return table
-    return table.with_ids(max(table.cells, key=lambda name: len(known.intersection(as_ids(table.cells[name])))))
+    shared = {name: len(known.intersection(as_ids(table.cells[name]))) for name in table.cells}
+    best = max(shared, key=shared.__getitem__)
+    if table.ids is None or (not has_own_ids(table) and shared[best] >= max(len(known & {*table.ids}), len(known) / 2)):
+        return table.with_ids(best)
+    return table

@@ -1,7 +1,9 @@
 """A column of class labels or regression targets."""
 
+import re
 import unicodedata
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -43,12 +45,24 @@ def read_labels(table: Table, column: str) -> Any:
     return spellings[codes]
 
 
-def spellings_of(table: Table, column: str, y: Any) -> dict[Any, str]:
-    """For labels that are numbers: how the file spells each of those that it doesn't spell plainly, such as 01."""
-    if y.dtype.kind not in "iuf" or len(distinct := np.unique(y)) > MOST_CLASSES:
+def spellings_of(table: Table, column: str, y: Any) -> dict[Any, list[str]]:
+    """For labels that are numbers, and that the file doesn't spell plainly: their spellings, the commonest first."""
+    if y.dtype.kind not in "iuf" or len(np.unique(y)) > MOST_CLASSES:
         return {}
-    spelt = pd.Series(table.cells[column].to_numpy(object)).map(tidy).groupby(y).agg(lambda texts: texts.mode()[0])
-    return {value: text for value, text in zip(distinct.tolist(), spelt, strict=True) if text != str(value)}
+    spellings: dict[Any, list[str]] = {}
+    for (value, text), _ in Counter(zip(y.tolist(), table.cells[column].tolist(), strict=True)).most_common():
+        spellings.setdefault(value, []).append(tidy(text))
+    return {value: texts for value, texts in spellings.items() if texts != [str(value)]}
+
+
+def refuse_merged_classes(name: str, spellings: Mapping[Any, Sequence[str]]) -> None:
+    """Codes such as 1.1 and 1.10, or 01 and 1, are one number but may be two classes. 1, +1 and 1.0 are surely one."""
+    for texts in spellings.values():
+        if len({re.sub(r"^\+|\.0+$", "", text) for text in texts}) > 1:
+            raise ValueError(
+                f"{name} has the labels {listed(texts)}, which are one number. If they are one class, spell it one way. "
+                "If not, add a letter to every label."
+            )
 
 
 def _refuse_slips(table: Table, column: str, labels: list[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from itertools import islice, takewhile
 from typing import NamedTuple
 
-from mklopt.base.text import is_missing, tidy
+from mklopt.base.text import FRACTION, is_missing, tidy
 from mklopt.files.header import signs_of_header
 from mklopt.files.text import NUMBER, ROW_NAMES
 
@@ -16,7 +16,6 @@ SEPARATORS = "\t;,| "  # of two that fit equally well, the earlier wins
 FEWEST_LINES, MOST_LINES, MOST_CHARACTERS = 20, 60, 500_000
 THOUSANDS = r"[1-9]\d{0,2},\d{3}(?!\d)"
 COMMENT = re.compile(r"^#+ *")
-FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9].*")
 
 
 class Layout(NamedTuple):
@@ -121,10 +120,14 @@ class _Head:
         rows = [row.cells for row in self.rows]
         full = (i for i, cells in enumerate(rows) if all(j < len(cells) and cells[j] for j in self.used[1:]))
         first = next(full, 0)
-        # Above a row of data, a row that is mostly filled is no title: it is the header, or data with a hole.
-        while first and not self._is_header(rows[first]) and 2 * sum(map(bool, rows[first - 1])) > len(self.used):
+        while first and not self._is_header(rows[first]) and not self._is_title(rows[first - 1]):
             first -= 1
         return first
+
+    def _is_title(self, cells: list[str]) -> bool:
+        """For a row above data. One that is mostly filled, or has numbers in their place, is the header or has holes."""
+        has_numbers = len(cells) == self.width and any(NUMBER.fullmatch(cells[j]) for j in self.numeric)
+        return not has_numbers and 2 * sum(map(bool, cells)) <= len(self.used)
 
     def _is_header(self, cells: list[str]) -> bool:
         if not self.numeric:  # a name doesn't come again further down its column, as a class does

@@ -1,6 +1,6 @@
 """Read one file of samples: a table, LIBSVM text, or arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -10,9 +10,10 @@ import pandas as pd
 from mklopt.base.arrays import listed
 from mklopt.files import libsvm
 from mklopt.files.arrays import from_arrays
-from mklopt.files.counters import counting_columns
+from mklopt.files.counters import counting_columns, refuse_counts
 from mklopt.files.data import Data
 from mklopt.files.formats import Hints, contents
+from mklopt.files.keys import shared_id_column
 from mklopt.files.labels import TARGET_NAMES, read_labels, spellings_of, target_of
 from mklopt.files.table import Table, parse_table, typed_table
 
@@ -28,6 +29,8 @@ class Request:
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     wanted: Sequence[str] | None = None  # the features of a model; the other columns may then hold anything
+    text_places: Collection[int] | None = None  # which of a model's features hold text
+    beside: Sequence[Table] = ()  # other tables about the same samples
     training_ids: Sequence[str] | None = None  # of a model of precomputed kernels
     raw: bool = False  # whether text and gaps are kept; else they are errors
     hints: Hints = field(default_factory=Hints)
@@ -41,19 +44,27 @@ def read_samples(path: Path, request: Request) -> Data:
         raise ValueError(f"{path.name} has no named columns, so there is none to drop or to take as the target")
     if isinstance(content, str):
         return _from_libsvm(path.name, content, request)
-    return from_arrays(path.name, content, request.target, request.raw)
+    data = from_arrays(path.name, content, request.target, request.raw)
+    if request.labelled and isinstance(data.X, np.ndarray) and not data.is_matrix:
+        refuse_counts(data.X, data.name)
+    return data
 
 
 def as_table(name: str, content: str | pd.DataFrame, request: Request) -> Table:
+    features = [*(request.wanted or ()), *request.keep]
     if isinstance(content, pd.DataFrame):
-        return typed_table(name, content)
+        return typed_table(name, content, features)
     known = [each for each in (*TARGET_NAMES, request.target, *request.drop) if each]
-    return parse_table(name, content, known, request.hints.header)
+    return parse_table(name, content, known, request.hints.header, features, verbatim=bool(request.text_places))
 
 
 def from_table(table: Table, request: Request) -> Data:
     table = replace(table, cells=table.cells.drop(columns=[table.find(name) for name in request.drop]))
-    column, notes = _target_column(table, request), []
+    notes, spoken_for = [], [*TARGET_NAMES, request.target or "", *request.keep, *(request.wanted or ())]
+    if key := shared_id_column(table, request.beside, spoken_for):
+        table = table.with_ids(key)
+        notes.append(f"Lined up {table.name} by its column {key!r}.")
+    column = _target_column(table, request)
     columns = [name for name in table.cells if name != column]
     if request.wanted and table.has_header:
         columns = [table.find(name) for name in request.wanted]
@@ -65,13 +76,14 @@ def from_table(table: Table, request: Request) -> Data:
         raise ValueError(
             f"{table.name} has no column of features. Columns are separated by commas, semicolons or tabs."
         )
-    X = table.raw(columns) if request.raw else table.numbers(columns)
+    X = table.raw(columns, request.text_places) if request.raw else table.numbers(columns)
     _refuse_totals(table, X)
     names = (request.wanted or columns) if table.has_header else None
     data = Data(table.name, X, None, names, table.ids, target=column, is_numbered=table.is_numbered, notes=notes)
     if not (request.labelled and column):
         return data
-    return replace(data, y=(y := read_labels(table, column)), spellings=spellings_of(table, column, y))
+    y = read_labels(table, column)
+    return replace(data, y=y, spellings=spellings_of(table, column, y))
 
 
 def _target_column(table: Table, request: Request) -> str | None:

@@ -1,6 +1,6 @@
 """Where a data set's files are, and how to take them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -9,10 +9,11 @@ import numpy as np
 from mklopt.base.arrays import counted, positions
 from mklopt.files.data import Data
 from mklopt.files.formats import Hints
-from mklopt.files.joining import read_views, with_labels
+from mklopt.files.joining import label_sheet, read_views, with_labels
 from mklopt.files.kernels import read_kernels, repaired
 from mklopt.files.matrices import Ids, read_matrix
 from mklopt.files.samples import Request, read_samples
+from mklopt.files.table import Table
 from mklopt.files.triangles import mirrored
 from mklopt.formulations.covariance.inputs import looks_like_covariance
 
@@ -60,7 +61,14 @@ class Source:
         ]
 
     def read(
-        self, *, labelled: bool = True, raw: bool = False, columns: Ids = None, ids: Ids = None, n: int | None = None
+        self,
+        *,
+        labelled: bool = True,
+        raw: bool = False,
+        columns: Ids = None,
+        text_places: Collection[int] | None = None,
+        ids: Ids = None,
+        n: int | None = None,
     ) -> Data:
         """The data set.
 
@@ -68,6 +76,7 @@ class Source:
             labelled: Whether it must have `y`.
             raw: Whether X keeps its text columns and its gaps. Otherwise those are errors.
             columns: For test data, the training columns.
+            text_places: For test data, the positions of the training columns that hold text.
             ids: For test kernels, the ids of the training rows.
             n: For test kernels, the number of training rows; by default that of `ids`.
         """
@@ -76,15 +85,18 @@ class Source:
         if self.variables not in (None, "rows", "columns"):
             raise ValueError(f"variables must be 'rows' or 'columns', not {self.variables!r}")
         hints = Hints(self.header, self.sheet, self.encoding)
-        request = Request(labelled, self.target, self.drop, self.keep, columns, ids, raw, hints)
+        request = Request(labelled, self.target, self.drop, self.keep, columns, text_places, (), ids, raw, hints)
+        labels = label_sheet(self.labels, request) if self.labels and labelled else None
+        if isinstance(labels, Table):
+            request = replace(request, beside=[labels])
         if self.kernel:
             data = read_kernels(self.kernel, hints, self.shared_samples, ids, n or (ids and len(ids)) or None)
         else:
             data = self._samples(replace(request, labelled=False, target=None) if self.labels else request)
         if not labelled or data.is_matrix:
             data = replace(data, y=None)
-        elif self.labels is not None:
-            data = with_labels(data, self.labels, request, self.shared_samples)
+        elif labels is not None:
+            data = with_labels(data, labels, self.target, self.shared_samples)
         else:
             _check_labels(data)
         if self.repair_kernels and not data.kernels:

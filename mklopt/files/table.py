@@ -67,9 +67,15 @@ class Table:
             raise self.error(row, columns[j], "is not a finite number", _advice(block.iloc[row, j], faults, row, j))
         return array
 
-    def raw(self, columns: list[str]) -> Any:
-        """Those columns with their gaps and their columns of text: an array or, if there is text, a DataFrame."""
-        texts = [name for name in _text_columns(self.cells[columns]) if _holds_text(self.cells[name])]
+    def raw(self, columns: list[str], text_places: Collection[int] | None = None) -> Any:
+        """Those columns with their gaps and their columns of text: an array or, if there is text, a DataFrame.
+
+        Unless `text_places` says which of them hold text, their cells show it.
+        """
+        if text_places is None:
+            texts = [name for name in _text_columns(self.cells[columns]) if _holds_text(self.cells[name])]
+        else:
+            texts = [name for j, name in enumerate(columns) if j in text_places]
         others = [name for name in columns if name not in texts]
         numbers = self.numbers(others, gaps=True)
         if others and len(empty := np.flatnonzero(self.cells[columns].isna().all(axis=1))) and len(columns) > 1:
@@ -82,21 +88,35 @@ class Table:
     def error(self, row: int, column: str, fault: str, advice: str) -> ValueError:
         cell = self.cells[column].iloc[row]
         what = "the value is missing" if is_missing(cell) else f"{str(cell)!r} {fault}"
+        if row == 0 and not self.has_header:
+            advice += " If this row is the header, pass --header yes."
         return ValueError(f"{self.name}, row {self.cells.index[row]}, column {column!r}: {what}. {advice}")
 
 
-def parse_table(name: str, text: str, known: Collection[str] = (), has_header: bool | None = None) -> Table:
-    """Read CSV or TSV. The columns with `known` names may hold labels, and help to tell a header."""
+def parse_table(
+    name: str,
+    text: str,
+    known: Collection[str] = (),
+    has_header: bool | None = None,
+    features: Collection[str] = (),
+    verbatim: bool = False,
+) -> Table:
+    """Read CSV or TSV.
+
+    The columns with `known` names may hold labels, and help to tell a header. Those named in `features` are never
+    taken for ids. With `verbatim` every cell stays text, as it is spelt.
+    """
     text = TYPESET_MINUS.sub("-", text) if "−" in text else text
     try:
         layout = layout_of(text, [each for each in known if not each.isdigit()], has_header)
-        return _named(name, _cells(text, layout, known), layout.header)
+        spelt = range(layout.width) if verbatim else _spelt_columns(layout, known)
+        return _named(name, _cells(text, layout, spelt), layout.header, features)
     except ValueError as error:
         reason = str(error).strip().removeprefix("Error tokenizing data. C error: ")
         raise ValueError(f"{name} can't be read as a table: {reason}") from None
 
 
-def typed_table(name: str, frame: pd.DataFrame) -> Table:
+def typed_table(name: str, frame: pd.DataFrame, features: Collection[str] = ()) -> Table:
     """For a format that knows its header and its types. Rows are counted from 1."""
     cells = frame.set_axis(range(frame.shape[1]), axis=1).set_axis(range(1, len(frame) + 1))
     for j, dtype in cells.dtypes.items():
@@ -105,7 +125,7 @@ def typed_table(name: str, frame: pd.DataFrame) -> Table:
     if cells.empty:
         raise ValueError(f"{name} is empty")
     try:
-        return _named(name, cells, [*map(tidy, frame.columns)])
+        return _named(name, cells, [*map(tidy, frame.columns)], features)
     except ValueError as error:
         raise ValueError(f"{name} can't be read as a table: {error}") from None
 
@@ -121,8 +141,7 @@ def _spelt_columns(layout: Layout, known: Collection[str]) -> set[int]:
     return spelt | {last_named, len(names) - 1}
 
 
-def _cells(text: str, layout: Layout, known: Collection[str]) -> pd.DataFrame:
-    spelt = _spelt_columns(layout, known)
+def _cells(text: str, layout: Layout, spelt: Collection[int]) -> pd.DataFrame:
     cells = pd.read_csv(
         io.BytesIO(text.encode()),
         sep=layout.separator,
@@ -161,14 +180,16 @@ def _tidied(cell: Any, decimal: str) -> str | None:
     return (text.replace(",", ".", 1) if decimal == "," and DECIMAL_COMMA.match(text) else text) or None
 
 
-def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:
+def _named(name: str, cells: pd.DataFrame, header: list[str] | None, features: Collection[str]) -> Table:
     """Name the columns, leave out the empty ones that have no name, and set the ids apart."""
     names = header or [str(j + 1) for j in cells]
     names = names + [""] * (cells.shape[1] - len(names))
     filled = cells.notna().to_numpy().any(axis=0)
     kept = [j for j in cells if filled[j] or (header and names[j])]
     id_columns = [*takewhile(lambda j: _holds_row_names(names[j], cells[j]), kept[:-1])]
-    id_columns += [j for j in kept if ID.fullmatch(names[j]) and _may_be_ids(cells[j])]
+    id_columns += [j for j in kept if ID.fullmatch(names[j]) and may_be_ids(cells[j])]
+    wanted = {each.casefold() for each in features}
+    id_columns = [j for j in id_columns if names[j].casefold() not in wanted]
     kept = [j for j in kept if j not in id_columns]
     if nameless := [j for j in kept if not names[j]]:
         row = cells[nameless[0]].first_valid_index()
@@ -182,18 +203,18 @@ def _named(name: str, cells: pd.DataFrame, header: list[str] | None) -> Table:
 
 def _holds_row_names(name: str, column: pd.Series) -> bool:
     if name.casefold() == "index":
-        return _may_be_ids(column)
+        return may_be_ids(column)
     if ROW_NAMES.fullmatch(name):
         return True
     numbers = _as_numbers(column)
     if name in ("X", "X.1"):  # R's name for row numbers that were read and written again
-        return numbers.is_monotonic_increasing and _may_be_ids(column)
+        return numbers.is_monotonic_increasing and may_be_ids(column)
     return len(column) > 2 and bool(
         numbers.isna().all() and column.notna().all() and column.is_unique and not holds_numbers(column)
     )
 
 
-def _may_be_ids(column: pd.Series) -> bool:
+def may_be_ids(column: pd.Series) -> bool:
     """Whether it has no repeat and no fraction."""
     return column.is_unique and not (pd.to_numeric(column, errors="coerce") % 1 > 0).any()
 

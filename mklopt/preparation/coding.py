@@ -30,6 +30,7 @@ class Coding:
         categories: For the position of each text column, its values. Each gets an indicator, but of two only the last.
         commonest: For the same positions, the value that fills a gap.
         notes: What was done to the training rows, in words.
+        labels: Of a DataFrame's columns that aren't all text, such as wavelengths. The same ones are matched in any order.
     """
 
     names: Sequence[str] | None
@@ -38,11 +39,12 @@ class Coding:
     categories: Mapping[int, Sequence[str]] = field(default_factory=dict)
     commonest: Mapping[int, str] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    labels: Sequence[str] | None = None
 
     @classmethod
     def learn(cls, X: Any, weights: Array | None = None) -> Self:
         X = _as_table(X)
-        names = X.columns.tolist() if is_pandas(X) and all(isinstance(name, str) for name in X.columns) else None
+        names = _names(X)
         if is_sparse(X):
             return cls(names, X.shape[1])
         texts = {j: _as_text(X.iloc[:, j]) for j in _text_places(X)}
@@ -64,7 +66,7 @@ class Coding:
                 f"Filled {counted(gaps.sum(), 'missing cell')} with the median, or the commonest text, of its column: "
                 f"{listed(labels[gaps > 0])}."
             )
-        return cls(names, X.shape[1], np.nan_to_num(fills), categories, commonest, notes)
+        return cls(names, X.shape[1], np.nan_to_num(fills), categories, commonest, notes, None if names else _labels(X))
 
     def __call__(self, X: Any) -> Any:
         """A float64 array, or a CSR array for a sparse X."""
@@ -100,9 +102,10 @@ class Coding:
     def matched(self, X: Any) -> Any:
         """X with the training columns in their order: by name where both have names, else by position."""
         X = _as_table(X)
-        is_named = is_pandas(X) and all(isinstance(name, str) for name in X.columns)
-        if self.names is not None and is_named and X.columns.tolist() != list(self.names):
+        if self.names is not None and _names(X) not in (None, list(self.names)):
             X = X.iloc[:, positions(self.names, X.columns, "the header of X")]
+        elif self.labels and (given := _labels(X)) and given != list(self.labels) and {*given} == {*self.labels}:
+            X = X.iloc[:, positions(self.labels, given, "the header of X")]
         if X.shape[1] != self.width:
             raise ValueError(f"X has {X.shape[1]} columns, but the training rows had {self.width}")
         return X
@@ -156,6 +159,16 @@ def _as_table(X: Any) -> Any:
     return _as_frame(X) if isinstance(X, np.ndarray) and X.dtype.kind in "OU" else X
 
 
+def _names(X: Any) -> list[str] | None:
+    """Those of the columns, if all are text."""
+    names: list[Any] = X.columns.tolist() if is_pandas(X) else [None]
+    return names if all(isinstance(name, str) for name in names) else None
+
+
+def _labels(X: Any) -> list[str] | None:
+    return [*map(str, X.columns.tolist())] if is_pandas(X) else None
+
+
 def _as_frame(X: Any) -> Any:
     import pandas as pd
 
@@ -192,7 +205,7 @@ def _numbers(X: Any, texts: Mapping[int, Any]) -> Array:
     """X with NaN in its gaps, and zeros in its text columns."""
     if is_pandas(X):
         kinds = [dtype.kind for dtype in X.dtypes]
-        if dates := [name for j, name in enumerate(X.columns) if kinds[j] in "mM"]:
+        if dates := [X.columns[j] for j, kind in enumerate(kinds) if kind in "mM"]:
             raise ValueError(f"X holds dates or times in {listed(dates)}. Turn them into numbers, or drop them.")
         X = X.copy(deep=False)
         for j in texts:

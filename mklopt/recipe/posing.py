@@ -12,6 +12,7 @@ import pandas as pd
 from mklopt import formulations
 from mklopt.base.arrays import MatrixError, is_sparse, listed
 from mklopt.files import Data
+from mklopt.files.labels import refuse_merged_classes
 from mklopt.formulations.covariance.inputs import correlations, penalty_against_noise
 from mklopt.formulations.kernel.targets import as_numbers
 from mklopt.formulations.problem import Problem
@@ -71,7 +72,7 @@ class Recipe:
     def pose(self, data: Data) -> tuple[Problem, Preparation]:
         self._check(data)
         parameters, y = dict(self.parameters), data.y
-        spellings = {} if self.is_regression else data.spellings
+        spellings = {} if self.is_regression else {value: texts[0] for value, texts in data.spellings.items()}
         if data.kernels:
             given, preparation = self._supplied(data), Preparation(None, data.ids, spellings=spellings)
         elif self.takes == "K":
@@ -88,8 +89,10 @@ class Recipe:
 
     def check_classes(self, data: Data) -> None:
         """Refuse targets that look like amounts, such as prices in whole dollars, unless they are said to be classes."""
-        is_said = self.classes or "loss" in self.parameters
-        if is_said or self.is_regression or data.y is None or data.y.dtype.kind not in "iuf":
+        if self.is_regression or data.y is None or data.y.dtype.kind not in "iuf":
+            return
+        refuse_merged_classes(data.name, data.spellings)
+        if self.classes or "loss" in self.parameters:
             return
         values, counts = np.unique(data.y, return_counts=True)
         if len(values) > FEW_CLASSES and (counts.min() == 1 or counts.mean() < 3 or np.ptp(values) > 2 * len(values)):

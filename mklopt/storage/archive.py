@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import sys
 import zlib
 from collections.abc import Callable, Iterable
@@ -57,10 +58,11 @@ def read(path: str | os.PathLike[str], known: Iterable[Callable[..., Any]] = ())
         raise ValueError(f"{path} can't be loaded: {error}") from error
 
 
-def is_archive(path: str | os.PathLike[str]) -> bool:
-    """Whether `write` made this file. Only its manifest is read."""
+def holds(path: str | os.PathLike[str], kind: type) -> bool:
+    """Whether `write` made this file, from an object of that class. Only the start of its manifest is read."""
     with suppress(*DAMAGE, ValueError), ZipFile(path) as archive:
-        return b'{"format": "mklopt"' in archive.open("manifest.npy").read(1024)
+        found = re.search(rb'"format": "mklopt".*?\["object", "(\w+)"', archive.open("manifest.npy").read(1024))
+        return found is not None and found[1].decode() == kind.__name__
     return False
 
 

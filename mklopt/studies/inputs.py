@@ -27,13 +27,13 @@ class Inputs:
             return data, None
         if data.X is None or data.is_matrix or data.views or "labels" in entry:
             raise ValueError("test_data goes with a file of samples that holds its own labels. Use test_size.")
-        test = self._once({**entry, "target": data.target}, "test_data", labelled, raw, data.columns)
+        test = self._once({**entry, "target": data.target}, "test_data", labelled, raw, data)
         test.features(data.columns, data.X.shape[1])
         if labelled and (data.y.dtype.kind in "iuf") != (test.y.dtype.kind in "iuf"):
             raise ValueError(f"one of {data.name} and {test.name} has numbers for labels, and the other text")
         return data, test
 
-    def _once(self, entry: Mapping[str, Any], key: str, labelled: bool, raw: bool, columns: Any) -> Data:
+    def _once(self, entry: Mapping[str, Any], key: str, labelled: bool, raw: bool, training: Data | None) -> Data:
         name = entry.get("name") if key == "data" else None
         if isinstance(given := entry.get(key), tuple):
             known = id(given), name, labelled
@@ -45,9 +45,10 @@ class Inputs:
             labels=entry.get("labels") and self._folder / entry["labels"],
             **{option: entry[option] for option in READING_KEYS if option in entry},
         )
-        if (request := repr((source, name, labelled, raw, columns))) not in self._read:
+        columns, text_places = (None, None) if training is None else (training.columns, training.text_places)
+        if (request := repr((source, name, labelled, raw, columns, text_places))) not in self._read:
             self.files += source.files
-            data = source.read(labelled=labelled, raw=raw, columns=columns)
+            data = source.read(labelled=labelled, raw=raw, columns=columns, text_places=text_places)
             notes = [*data.notes, *(Coding.learn(data.table()).notes if raw and data.X is not None else ())]
             self._read[request] = replace(data, name=name or str(given or data.name), notes=notes)
         return self._read[request]

@@ -2,8 +2,8 @@
 
     python -m tests.stored.write tests/stored/version_N
 
-Run it once, with the release that brings in format version N. The files are never written again. The two
-reports are then stripped of their pictures and of the record of the machine.
+Run it once, with the release that brings in format version N. The files are never written again. The study's
+report holds a record of the machine, so it isn't kept.
 """
 
 import contextlib
@@ -158,10 +158,10 @@ def write_all():
     for name, (fit, predict) in MODELS.items():
         printed(f"fit {fit} --out model-{name}.npz")
         answers[f"model-{name}"] = printed(f"predict model-{name}.npz {predict}")
-    printed("solve train.csv --out report")
     Path("study").mkdir()
     Path("study/study.toml").write_text(STUDY)
     mklopt.study("study/study.toml")
+    Path("study/out/report.html").unlink()
     Path("answers.json").write_text(json.dumps(answers, indent=1) + "\n")
 
 
