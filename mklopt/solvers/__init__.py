@@ -1,35 +1,35 @@
 """Solvers: generators of candidate points. Pass one by name, or as a configured object from here."""
 
-from mklopt.solvers.active_set.covariance import CovarianceActiveSet
-from mklopt.solvers.active_set.kernel import KernelActiveSet
-from mklopt.solvers.active_set.kernel_silp import SILP
-from mklopt.solvers.active_set.signed import SignedActiveSet
-from mklopt.solvers.active_set.sparse_pca import VariableWorkingSet
-from mklopt.solvers.conic import CVXOPT, MOSEK, SCS, Clarabel
 from mklopt.solvers.contract import Candidate, Method, Run, Solver, SolverUnavailable
-from mklopt.solvers.coordinate.covariance import CovarianceBlockCoordinate
-from mklopt.solvers.coordinate.lasso import LassoCoordinateDescent
-from mklopt.solvers.coordinate.linear import LinearBlockCoordinate
-from mklopt.solvers.coordinate.smo import InterleavedSMO
-from mklopt.solvers.coordinate.wrapper import Wrapper
-from mklopt.solvers.first_order.covariance import CovarianceProximalGradient
-from mklopt.solvers.first_order.covariance_admm import CovarianceADMM
-from mklopt.solvers.first_order.kernel import KernelSpectralGradient
-from mklopt.solvers.first_order.kernel_reduced_gradient import ReducedGradient
-from mklopt.solvers.first_order.lasso import LassoFISTA
-from mklopt.solvers.first_order.linear import LinearProximalGradient
-from mklopt.solvers.first_order.localized import GateDescent
-from mklopt.solvers.first_order.signed import SignedProjectedGradient
-from mklopt.solvers.first_order.sparse_pca_admm import SparsePCAADMM
-from mklopt.solvers.first_order.sparse_pca_smoothing import SparsePCASmoothing
-from mklopt.solvers.interior_point.covariance import CovarianceInteriorPoint
-from mklopt.solvers.interior_point.kernel import KernelInteriorPoint
-from mklopt.solvers.interior_point.signed import SignedInteriorPoint
-from mklopt.solvers.interior_point.sparse_pca import SparsePCAInteriorPoint
-from mklopt.solvers.newton.covariance import CovarianceNewton
-from mklopt.solvers.newton.kernel import KernelNewton
-from mklopt.solvers.newton.linear import LinearNewton
-from mklopt.solvers.newton.signed import SignedNewton
+from mklopt.solvers.covariance.active_set import CovarianceActiveSet
+from mklopt.solvers.covariance.admm import CovarianceADMM
+from mklopt.solvers.covariance.block_coordinate import CovarianceBlockCoordinate
+from mklopt.solvers.covariance.first_order import CovarianceProximalGradient
+from mklopt.solvers.covariance.interior_point import CovarianceInteriorPoint
+from mklopt.solvers.covariance.newton import CovarianceNewton
+from mklopt.solvers.kernel.active_set import KernelActiveSet
+from mklopt.solvers.kernel.first_order import KernelSpectralGradient
+from mklopt.solvers.kernel.interior_point import KernelInteriorPoint
+from mklopt.solvers.kernel.newton import KernelNewton
+from mklopt.solvers.kernel.reduced_gradient import ReducedGradient
+from mklopt.solvers.kernel.silp import SILP
+from mklopt.solvers.kernel.smo import InterleavedSMO
+from mklopt.solvers.kernel.wrapper import Wrapper
+from mklopt.solvers.lasso.coordinate_descent import LassoCoordinateDescent
+from mklopt.solvers.lasso.first_order import LassoFISTA
+from mklopt.solvers.linear.block_coordinate import LinearBlockCoordinate
+from mklopt.solvers.linear.first_order import LinearProximalGradient
+from mklopt.solvers.linear.newton import LinearNewton
+from mklopt.solvers.localized.descent import GateDescent
+from mklopt.solvers.outside import CVXOPT, MOSEK, SCS, Clarabel
+from mklopt.solvers.signed.first_order import SignedProjectedGradient
+from mklopt.solvers.signed.interior_point import SignedInteriorPoint
+from mklopt.solvers.signed.newton import SignedNewton
+from mklopt.solvers.signed.proximal_newton import SignedActiveSet
+from mklopt.solvers.sparse_pca.admm import SparsePCAADMM
+from mklopt.solvers.sparse_pca.first_order import SparsePCASmoothing
+from mklopt.solvers.sparse_pca.interior_point import SparsePCAInteriorPoint
+from mklopt.solvers.sparse_pca.working_set import VariableWorkingSet
 from mklopt.solvers.svm import ValueFunction, solve_svm
 
 __all__ = [

@@ -6,10 +6,18 @@ from difflib import get_close_matches
 from typing import TypeGuard
 
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.catalogue import GROUPS, outside
-from mklopt.solvers.conic import ConicSolver
 from mklopt.solvers.contract import Method, Solver
+from mklopt.solvers.covariance import catalogue as covariance
+from mklopt.solvers.kernel import catalogue as kernel
+from mklopt.solvers.lasso import catalogue as lasso
+from mklopt.solvers.linear import catalogue as linear
+from mklopt.solvers.localized import catalogue as localized
+from mklopt.solvers.outside import ConicSolver
+from mklopt.solvers.outside import catalogue as outside
+from mklopt.solvers.signed import catalogue as signed
+from mklopt.solvers.sparse_pca import catalogue as sparse_pca
 
+GROUPS = (kernel, signed, linear, localized, covariance, sparse_pca, lasso)
 METHODS: tuple[Method, ...] = tuple(method for group in (*GROUPS, outside) for method in group.METHODS)
 
 

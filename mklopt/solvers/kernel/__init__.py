@@ -1,1 +1,1 @@
-"""What the solvers of kernel problems with non-negative weights share."""
+"""The oracles, the linear algebra and the solvers of kernel problems with non-negative weights."""

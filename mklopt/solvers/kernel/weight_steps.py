@@ -6,8 +6,8 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import KernelPoint, KernelProblem
-from mklopt.solvers.backtracking import shortened
 from mklopt.solvers.contract import Candidate, Run
+from mklopt.solvers.methods.line_search import shortened
 from mklopt.solvers.svm import Evaluation, ValueFunction
 
 

@@ -1,1 +1,1 @@
-"""What the solvers of `LanckrietSDP` share."""
+"""The oracles, the linear algebra and the solvers of kernel weights of any sign."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.formulations.signed import LanckrietSDP, SignedPoint
-from mklopt.solvers.backtracking import shortened
 from mklopt.solvers.contract import Candidate, Run
+from mklopt.solvers.methods.line_search import shortened
 from mklopt.solvers.signed.cuts import Cuts, ModelStep
 from mklopt.solvers.signed.saddle import ARMIJO, Saddle, is_spent, svm_tolerance
 

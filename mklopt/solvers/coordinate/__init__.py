@@ -1,1 +1,0 @@
-"""Coordinate methods: optimise a few variables at a time, exactly."""

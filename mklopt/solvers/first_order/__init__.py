@@ -1,1 +1,0 @@
-"""First-order methods: gradients, projections and splitting."""

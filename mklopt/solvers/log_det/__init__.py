@@ -1,1 +1,0 @@
-"""What the solvers of the graphical lasso share."""

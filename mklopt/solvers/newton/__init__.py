@@ -1,1 +1,0 @@
-"""Newton methods: minimise a second-order model."""
