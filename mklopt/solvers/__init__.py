@@ -20,12 +20,14 @@ from mklopt.solvers.lasso.first_order import LassoFISTA
 from mklopt.solvers.linear.block_coordinate import LinearBlockCoordinate
 from mklopt.solvers.linear.first_order import LinearProximalGradient
 from mklopt.solvers.linear.newton import LinearNewton
-from mklopt.solvers.localized.descent import GateDescent
+from mklopt.solvers.localized.descent import GateDescent, GateSpectralGradient
+from mklopt.solvers.methods import Armijo, DampingRule, ProximalRule, SlopeSearch, WorkingSetRule
 from mklopt.solvers.outside import CVXOPT, MOSEK, SCS, Clarabel
+from mklopt.solvers.signed.active_set import SignedActiveSet
 from mklopt.solvers.signed.first_order import SignedProjectedGradient
 from mklopt.solvers.signed.interior_point import SignedInteriorPoint
 from mklopt.solvers.signed.newton import SignedNewton
-from mklopt.solvers.signed.proximal_newton import SignedActiveSet
+from mklopt.solvers.signed.proximal_newton import SignedProximalNewton
 from mklopt.solvers.sparse_pca.admm import SparsePCAADMM
 from mklopt.solvers.sparse_pca.first_order import SparsePCASmoothing
 from mklopt.solvers.sparse_pca.interior_point import SparsePCAInteriorPoint
@@ -37,6 +39,7 @@ __all__ = [
     "MOSEK",
     "SCS",
     "SILP",
+    "Armijo",
     "Candidate",
     "Clarabel",
     "CovarianceADMM",
@@ -45,7 +48,9 @@ __all__ = [
     "CovarianceInteriorPoint",
     "CovarianceNewton",
     "CovarianceProximalGradient",
+    "DampingRule",
     "GateDescent",
+    "GateSpectralGradient",
     "InterleavedSMO",
     "KernelActiveSet",
     "KernelInteriorPoint",
@@ -57,12 +62,15 @@ __all__ = [
     "LinearNewton",
     "LinearProximalGradient",
     "Method",
+    "ProximalRule",
     "ReducedGradient",
     "Run",
     "SignedActiveSet",
     "SignedInteriorPoint",
     "SignedNewton",
     "SignedProjectedGradient",
+    "SignedProximalNewton",
+    "SlopeSearch",
     "Solver",
     "SolverUnavailable",
     "SparsePCAADMM",
@@ -70,6 +78,7 @@ __all__ = [
     "SparsePCASmoothing",
     "ValueFunction",
     "VariableWorkingSet",
+    "WorkingSetRule",
     "Wrapper",
     "solve_svm",
 ]

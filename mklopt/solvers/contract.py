@@ -7,10 +7,10 @@ decides. It yields None as a heartbeat during long work, and returns only when i
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, ClassVar, Protocol, TypeAlias
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
 
 from mklopt.base.jit import clock
 from mklopt.formulations.problem import Parts
@@ -43,7 +43,16 @@ class Candidate:
         return f"Candidate({', '.join(self.parts)}, estimate={self.estimate})"
 
 
+T = TypeVar("T")
 Steps: TypeAlias = Iterator[Candidate | None]
+Work: TypeAlias = Generator[Candidate | None, None, T]  # steps, and then a value that `yield from` hands to the caller
+
+
+@dataclass
+class _Reserve:
+    """The time that the last certificate will take. A run shares it with its nested runs."""
+
+    seconds: float = 0.0
 
 
 @dataclass
@@ -57,18 +66,18 @@ class Run:
     warm: bool = False  # whether the start comes from an earlier solve
     watched: bool = False  # whether every step is scored, as in `compare`
     counts: Counter[str] = field(default_factory=Counter)  # kernel_passes, svm_solves, factorisations, ...
-    kept: dict[str, Any] = field(default_factory=dict)  # shared with nested runs, as from one working set to the next
     notes: list[str] = field(default_factory=list)  # what the result should mention
     successors: list[Solver] = field(default_factory=list)  # the methods that the solver has handed over to
+    _reserve: _Reserve = field(default_factory=_Reserve, repr=False)
 
     @property
     def time_left(self) -> float:
         """Until the deadline, less what is set aside."""
-        return self.deadline - self.kept.get("set aside", 0.0) - clock()
+        return self.deadline - self._reserve.seconds - clock()
 
     def set_aside(self, seconds: float) -> None:
         """Say how long the last certificate will take, if that is long, so that the whole call ends on time."""
-        self.kept["set aside"] = max(seconds, self.kept.get("set aside", 0.0))
+        self._reserve.seconds = max(seconds, self._reserve.seconds)
 
     def hand_over(self, method: Solver, reason: str) -> None:
         """Say that another method goes on from here, so that the result names it too."""
@@ -98,7 +107,7 @@ class Method:
 
     name: ClassVar[str]  # what users ask for, such as "newton"
     title: ClassVar[str]  # the concrete method, for legends, such as "proximal Newton"
-    requires: ClassVar[type] = object  # the capability it needs: a runtime-checkable Protocol or a canonical problem
+    requires: ClassVar[type] = object  # the capability it needs: a runtime-checkable Protocol
     needs: ClassVar[str] = ""  # that capability in words
 
     def lacks(self, problem: Any) -> str | None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from mklopt.solvers.kernel.ball_model import ball_model
 
 import mklopt
 from benchmarks.support.random_problems import random_problem
@@ -13,7 +14,6 @@ from mklopt.kernels import Gaussian, KernelBank
 from mklopt.solvers.contract import Run
 from mklopt.solvers.kernel.active_set_qp import StepQP
 from mklopt.solvers.kernel.active_set_system import KKTSystem
-from mklopt.solvers.kernel.ball_model import ball_model
 from tests.kernel_cases import generated
 
 

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol, Self, runtime_checkable
+from typing import Any, Self
 
 import numpy as np
+from typing_extensions import Protocol, runtime_checkable
 
 from mklopt.base.arrays import Array, Indices, listed
 from mklopt.base.water_level import water_level
+
+RIGID = 1e30  # a curvature that stands for infinity
 
 
 @runtime_checkable
@@ -37,6 +40,40 @@ class StepsInClosedForm(Protocol):
         """The η in the set that minimises Σ norms_m / η_m."""
 
 
+@runtime_checkable
+class HasNormal(Protocol):
+    """What second-order methods need of a set Σ h_m(η_m) ≤ 1. Its `repair` must bring a point outside to the boundary."""
+
+    def maximiser(self, q: Array) -> Array:
+        """An η at which η'q = σ(q)."""
+
+    def normal(self, weights: Array) -> tuple[Array, Array | float]:
+        """At a point of the boundary: the vector of the h'_m(η_m), scaled so that its product with η is 1.
+
+        And the elasticity of each entry, η_m h''_m / h'_m, which is 0 where the boundary is flat.
+        """
+
+
+@runtime_checkable
+class ProjectsInMetric(HasNormal, Protocol):
+    """What lets a gradient method move weights of very different sizes together."""
+
+    def project_in(self, weights: Array, metric: Array) -> Array:
+        """The η of the set that minimises Σ metric_m (η_m - weights_m)²."""
+
+
+@runtime_checkable
+class MayBeSimplex(Protocol):
+    """A set that says whether solvers will see it as the unit simplex, η ≥ 0 with Σ η = 1."""
+
+    @property
+    def is_simplex(self) -> bool: ...
+
+
+def is_simplex(weight_set: WeightSet) -> bool:
+    return isinstance(weight_set, MayBeSimplex) and weight_set.is_simplex
+
+
 @dataclass(frozen=True, eq=False)
 class NormBall:
     """η ≥ 0 with ‖costs ∘ η‖_p ≤ budget. A kernel of infinite cost gets weight 0.
@@ -63,6 +100,10 @@ class NormBall:
     def dual_exponent(self) -> float:
         return np.inf if self.p == 1 else 1.0 if np.isinf(self.p) else self.p / (self.p - 1)
 
+    @property
+    def is_simplex(self) -> bool:
+        return self.p == 1
+
     @cached_property
     def reach(self) -> Array:
         """The largest weight that each kernel can have. η = reach ∘ u maps the unit ball onto the set."""
@@ -84,6 +125,15 @@ class NormBall:
         if not gains.any() or np.isinf(self.p):
             return self._on_boundary(self.reach > 0)
         return self._on_boundary(gains == gains.max() if self.p == 1 else (gains / gains.max()) ** (1 / (self.p - 1)))
+
+    def normal(self, weights: Array) -> tuple[Array, float]:
+        if np.isinf(self.p):  # a corner, where no weight can move
+            return self.costs / self.budget, RIGID
+        return self._shares(weights) ** (self.p - 1) / self.reach, self.p - 1
+
+    def project_in(self, weights: Array, metric: Array) -> Array:
+        root = np.sqrt(metric)
+        return replace(self, costs=self.costs / root).project(root * weights) / root
 
     def best_for(self, norms: Array) -> Array:
         return self.repair(self.reach * self._shares(norms) ** (1 / (self.p + 1)))

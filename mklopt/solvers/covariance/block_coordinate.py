@@ -1,15 +1,14 @@
 """Block-coordinate ascent on the dual of the graphical lasso."""
 
-from collections.abc import Generator
 from dataclasses import dataclass
 from math import inf, sqrt
 
-from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
+from mklopt.formulations.covariance import CovariancePoint
 from mklopt.formulations.covariance.matrices import log_det
-from mklopt.solvers.contract import Candidate, Run, Steps
-from mklopt.solvers.covariance.method import CovarianceMethod, Gauge
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
+from mklopt.solvers.covariance.method import CovarianceMethod, GapEstimator, LogDetInBox
 from mklopt.solvers.covariance.start import feasible_start
-from mklopt.solvers.covariance.sweeps import LEAST_CARE, Sweeps
+from mklopt.solvers.covariance.sweeps import LEAST_INNER_TOL, Sweeps
 
 STILL = 1e-28  # a squared move that is only rounding
 CHECK_EVERY = 24  # sweeps, after which a Cholesky factor confirms that W is still definite
@@ -36,31 +35,31 @@ class CovarianceBlockCoordinate(CovarianceMethod):
     title = "block-coordinate Lasso"
     matrices = 5
 
-    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
+    def iterate(self, problem: LogDetInBox, start: CovariancePoint, run: Run) -> Steps:
         yield from self.ascend(Sweeps.from_start(problem.box, start), run)
 
-    def ascend(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
-        """Sweep; whenever W is not definite, start again with more care. Returns False if no W is feasible."""
-        while (yield from self._sweep(sweeps, run)) and sweeps.care > LEAST_CARE:
+    def ascend(self, sweeps: Sweeps, run: Run) -> Work[bool]:
+        """Sweep; whenever W is not definite, start again with closer Lassos. Returns False if no W is feasible."""
+        while (yield from self._sweep(sweeps, run)) and sweeps.inner_tol > LEAST_INNER_TOL:
             if (W := (yield from feasible_start(sweeps.box, run))) is None:
                 return False
             sweeps.restart(W)
         return True
 
-    def _sweep(self, sweeps: Sweeps, run: Run) -> Generator[Candidate | None, None, bool]:
+    def _sweep(self, sweeps: Sweeps, run: Run) -> Work[bool]:
         """Returns True if W is, or becomes, indefinite."""
-        gauge, relaxation, p = Gauge(run, factor=0.04), 1.0, len(sweeps.W)
+        estimator, relaxation, p = GapEstimator(run, factor=0.04), 1.0, len(sweeps.W)
         while (yield from sweeps.sweep(relaxation)):
             run.count("sweeps")
             W = sweeps.W.copy() if run.watched else sweeps.W
-            yield Candidate(precision=sweeps.precision, covariance=W, estimate=gauge.estimate(sweeps.moved))
+            yield Candidate(precision=sweeps.precision, covariance=W, estimate=estimator.estimate(sweeps.moved))
             still = max(sweeps.moves[-2:]) < STILL
-            in_doubt = still or len(sweeps.moves) % CHECK_EVERY == 0 or (gauge.refuted and run.gap > 100 * run.tol)
+            in_doubt = still or len(sweeps.moves) % CHECK_EVERY == 0 or (estimator.refuted and run.gap > 100 * run.tol)
             if in_doubt and log_det(sweeps.W) == -inf:
                 break
             if still:
                 return False
-            if self.relaxed and sweeps.care > 1e-2:  # not after W has twice left the cone
+            if self.relaxed and sweeps.inner_tol > 1e-2:  # not after W has twice left the cone
                 rate, degree = sweeps.moved / sweeps.moves[-2], sweeps.rows[0][-1] / p - 1
                 # Until there is a rate to go by: the denser the graph, the slower plain sweeps are.
                 relaxation = _relaxation(relaxation, rate) if rate > 0 else 1 + min(degree / 50, 0.4)

@@ -1,6 +1,5 @@
 """The methods for the graphical lasso; `CovarianceAuto` states the rule of `auto`."""
 
-from mklopt.formulations.covariance import SparseInverseCovariance
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method
 from mklopt.solvers.covariance.active_set import CovarianceActiveSet
@@ -9,6 +8,7 @@ from mklopt.solvers.covariance.auto import CovarianceAuto
 from mklopt.solvers.covariance.block_coordinate import CovarianceBlockCoordinate
 from mklopt.solvers.covariance.first_order import CovarianceProximalGradient
 from mklopt.solvers.covariance.interior_point import CovarianceInteriorPoint
+from mklopt.solvers.covariance.method import LogDetInBox
 from mklopt.solvers.covariance.newton import CovarianceNewton
 
 METHODS: tuple[Method, ...] = (
@@ -22,4 +22,4 @@ METHODS: tuple[Method, ...] = (
 
 
 def auto(problem: Problem) -> Method | None:
-    return CovarianceAuto() if isinstance(problem, SparseInverseCovariance) else None
+    return CovarianceAuto() if isinstance(problem, LogDetInBox) else None

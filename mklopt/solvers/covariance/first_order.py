@@ -1,71 +1,101 @@
-"""Spectral projected gradient ascent on the dual of the graphical lasso."""
+"""`SpectralGradient` on the dual of the graphical lasso."""
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array
 from mklopt.base.linalg import cholesky
-from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
+from mklopt.formulations.covariance import CovariancePoint
+from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.matrices import inverse_of_factor, log_det_of_factor
-from mklopt.solvers.contract import Candidate, Run, Steps
-from mklopt.solvers.covariance.method import CovarianceMethod, Gauge
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
+from mklopt.solvers.covariance.method import CovarianceMethod, GapEstimator, LogDetInBox
 from mklopt.solvers.covariance.start import feasible_start
-
-ARMIJO = 1e-4
+from mklopt.solvers.methods import Armijo, SpectralGradient
+from mklopt.solvers.methods.line_search import Line, LineSearch
+from mklopt.solvers.methods.spectral_gradient import Projected, Secant
 
 
 @dataclass(frozen=True)
-class CovarianceProximalGradient(CovarianceMethod):
-    """The proximal gradient method on the dual (Duchi, Gould and Koller, 2008; Dalal and Rajaratnam, 2017).
+class CovarianceProximalGradient(CovarianceMethod, SpectralGradient):
+    """The projected gradient method on the dual (Duchi, Gould and Koller, 2008; Dalal and Rajaratnam, 2017).
 
         W ← the point of the box nearest to W + t Θ_ij / (Θ_ii Θ_jj),     Θ = W⁻¹
 
-    Θ less its entries that stay inside the box is the sparse primal point. The step t is Barzilai and Borwein's, long
-    or short by the rule of Frassoldati, Zanni and Zanghirati (2008). The same method on the primal is slower by far when
-    S has a few large eigenvalues, as real data do.
-
-    Args:
-        memory: A step is accepted if it beats the worst of this many last values.
+    Θ less its entries that stay inside the box is the sparse primal point. The same method on the primal is slower by far
+    when S has a few large eigenvalues, as real data do. Its arguments are those of `SpectralGradient`.
     """
 
     memory: int = 10
+    _: KW_ONLY
+    line_search: LineSearch = Armijo(share=1e-4, shrink=1 / 3, most_trials=42)
+    shortest: float = 1e-20
+    short_below: float = 0.7
+    patience: int = 1
 
     name = "first-order"
-    title = "spectral proximal gradient"
+    title = "spectral projected gradient"
     matrices = 14
 
-    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
-        if (W := (yield from feasible_start(box := problem.box, run, start))) is None:
-            return
-        factor = cholesky(W)
-        assert factor is not None
-        gradient, gauge, t = inverse_of_factor(factor), Gauge(run, factor=0.2), 1.0
-        values, short_steps = deque([log_det_of_factor(factor)], self.memory), deque[float]([], 5)
-        metric = _metric(gradient)
-        while t > 1e-20:
-            trial = box.project(W + t * gradient / metric)
-            step, value = trial - W, log_det_of_factor(factor := cholesky(trial))
-            length = float(np.vdot(step, metric * step))
-            run.count("factorisations")
-            if factor is None or value < min(values) + ARMIJO * length / t - 4 * EPS * np.abs(gradient).sum():
-                t /= 3
-                yield None
-                continue
-            W, previous, gradient = trial, gradient, inverse_of_factor(factor)
-            values.append(value)
-            metric = _metric(gradient)
-            slope = np.where(np.abs(W + t * gradient / metric - box.centre) < box.half_widths, gradient, 0.0)
-            estimate = gauge.estimate(float(np.vdot(slope, slope)) / len(W))
-            yield Candidate(precision=gradient - slope, covariance=W, estimate=estimate)
-            change = np.where(step != 0, previous - gradient, 0.0)
-            if not (curvature := float(np.vdot(step, change))) > 0:
-                return
-            short_steps.append(curvature / float(np.vdot(change, change / metric)))
-            t = min(short_steps) if short_steps[-1] < 0.7 * length / curvature else length / curvature
+    def iterate(self, problem: LogDetInBox, start: CovariancePoint, run: Run) -> Steps:
+        if (W := (yield from feasible_start(problem.box, run, start))) is not None:
+            yield from self.descend(_Dual(problem.box, run), _Point(W), run)
 
 
-def _metric(precision: Array) -> Array:
-    """About the diagonal of the Hessian."""
-    return np.outer(precision.diagonal(), precision.diagonal())
+class _Point:
+    """W, with the value -log det W, which is infinite unless W ≻ 0. The gradient is -Θ."""
+
+    def __init__(self, W: Array) -> None:
+        self.W, self._factor = W, cholesky(W)
+        self.value = -log_det_of_factor(self._factor)
+
+    @cached_property
+    def precision(self) -> Array:
+        assert self._factor is not None
+        return inverse_of_factor(self._factor)
+
+    @cached_property
+    def metric(self) -> Array:
+        """About the diagonal of the Hessian."""
+        return np.outer(self.precision.diagonal(), self.precision.diagonal())
+
+    def ascended(self, length: float) -> Array:
+        return self.W + length * self.precision / self.metric
+
+
+class _Dual(Projected[_Point]):
+    """The search goes along the projected arc, so that entries land exactly on the faces of the box."""
+
+    def __init__(self, box: Box, run: Run) -> None:
+        self.box, self.run = box, run
+        self.estimator = GapEstimator(run, factor=0.2)
+
+    def projected_step(self, here: _Point, spectral: float) -> Work[Array]:
+        yield None
+        self.spectral, self.projected = spectral, self.box.project(here.ascended(spectral))
+        return self.projected - here.W
+
+    def line(self, here: _Point, step: Array) -> Line[_Point]:
+        def at(length: float) -> _Point:
+            self.run.count("factorisations")
+            self.taken = length * self.spectral
+            return _Point(self.projected if length == 1 else self.box.project(here.ascended(self.taken)))
+
+        self.slope = -float(np.vdot(step, here.metric * step)) / self.spectral
+        return Line(here, at, self.slope, allowance=4 * EPS * np.abs(here.precision).sum())
+
+    def secant(self, here: _Point, there: _Point) -> Secant:
+        """Entries that stay on a face say nothing of the curvature."""
+        move = there.W - here.W
+        return Secant(move, np.where(move != 0, here.precision - there.precision, 0.0), there.metric)
+
+    def candidate(self, here: _Point) -> Candidate:
+        stays_inside = np.abs(here.ascended(self.taken) - self.box.centre) < self.box.half_widths
+        slope = np.where(stays_inside, here.precision, 0.0)
+        estimate = self.estimator.estimate(float(np.vdot(slope, slope)) / len(slope))
+        return Candidate(precision=here.precision - slope, covariance=here.W, estimate=estimate)
+
+    def is_at_rounding(self, here: _Point) -> bool:
+        return self.slope == 0

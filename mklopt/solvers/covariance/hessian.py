@@ -12,6 +12,7 @@ from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
 from mklopt.base.linalg import cholesky_solve, forward_solve, ridged_cholesky
 from mklopt.solvers.contract import Run
+from mklopt.solvers.methods.conjugate_gradient import conjugate_gradients
 
 MOST_DIRECT = 2600  # entries, as 72 variables have: their system is factored in a fraction of a second
 MOST_QR_FLOPS = 1e11
@@ -32,8 +33,13 @@ class Entries:
 
     @classmethod
     def where(cls, mask: np.ndarray) -> Self:
-        rows, columns = np.divmod(np.flatnonzero(np.triu(mask)), len(mask))
-        return cls(rows, columns, len(mask))
+        return cls.at(np.flatnonzero(np.triu(mask)), len(mask))
+
+    @classmethod
+    def at(cls, places: Indices, p: int) -> Self:
+        """From their places in the flattened matrix."""
+        rows, columns = np.divmod(places, p)
+        return cls(rows, columns, p)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -125,20 +131,18 @@ class NewtonSystem:
             if self.factor is None:
                 self.factor = yield from self._factorise()
             return cholesky_solve(self.factor, entries.copies * right)
-        x, residual, direction = np.zeros_like(right), right, self._preconditioned(right)
-        first = size = entries.dot(residual, direction)
-        for _ in range(MOST_CG_STEPS):
-            if not size > tol**2 * first:
-                break
-            image = entries.sandwich(self.A, direction) + self.shift * direction
-            length = size / entries.dot(direction, image)
-            x, residual = x + length * direction, residual - length * image
-            guess = self._preconditioned(residual)
-            previous, size = size, entries.dot(residual, guess)
-            direction = guess + size / previous * direction
+        iterates = conjugate_gradients(self._times, self._preconditioned, right, entries.dot)
+        D, first_size = next(iterates)
+        size, steps = first_size, 0
+        while size > tol**2 * first_size and steps < MOST_CG_STEPS:
+            D, size = next(iterates)
+            steps += 1
             self.run.count("cg_steps")
             yield None
-        return x
+        return D
+
+    def _times(self, D: Array) -> Array:
+        return self.entries.sandwich(self.A, D) + self.shift * D
 
     def _preconditioned(self, residual: Array) -> Array:
         share, diagonal = self._blend

@@ -1,122 +1,176 @@
-"""A primal-dual interior-point method on the dual of the graphical lasso."""
+"""`Mehrotra` on the dual of the graphical lasso."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
-from math import inf
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.base.linalg import cholesky
 from mklopt.base.memory import too_large
-from mklopt.formulations.covariance import CovariancePoint, SparseInverseCovariance
+from mklopt.formulations.covariance import CovariancePoint
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.certificate import rounded_point
 from mklopt.formulations.covariance.matrices import inverse
-from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.formulations.problem import Parts
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.covariance.hessian import MOST_DIRECT, Entries, NewtonSystem, with_entries
-from mklopt.solvers.covariance.method import CovarianceMethod
+from mklopt.solvers.covariance.method import CovarianceMethod, LogDetInBox
 from mklopt.solvers.covariance.start import feasible_start
+from mklopt.solvers.methods import Mehrotra
+from mklopt.solvers.methods.cones import largest_step
+from mklopt.solvers.methods.mehrotra import CentralPath, Correction, Lengths
 
 SIDES = np.array([[1.0], [-1.0]])  # the upper bound and the lower
 FAR = 1e3  # no entry of a definite W of unit scale comes near this, so a wider box is the same problem
-LEAST_CENTRING, LEAST_MU, LEAST_STEP = 0.02, 1e-22, 1e-8
+FIRST_MU, LEAST_MU = 0.3, 1e-22  # the first is divided by √p
 FAR_GAIN = 0.01  # a predictor that promises to raise log det by more is far from the optimum
+FAR_CENTRING = 0.02  # the share of that gain, for each slack, that μ then stays above
 PREDICTOR_TOL, CORRECTOR_TOL = 3e-2, 3e-3  # of conjugate gradients
+CLEARANCE = 1.5  # W must be definite at this multiple of a step, so it shrinks by at most two thirds in any direction
+SHRINK, LEAST_STEP = 0.7, 1e-8  # for a step that fails that test
+FAR_OFF = 30  # times the tolerance
 
 
 @dataclass(frozen=True)
-class CovarianceInteriorPoint(CovarianceMethod):
-    """Mehrotra's predictor and corrector for  max log det (S + U)  over  -Λ ≤ U ≤ Λ.
+class CovarianceInteriorPoint(CovarianceMethod, Mehrotra):
+    """Follow the central path of  max log det (S + U)  over  -Λ ≤ U ≤ Λ.
 
-    With slacks s = Λ ∓ U and their multipliers z, the central path is Θ_ij = z⁺_ij - z⁻_ij and zs = μ, where
-    Θ = (S + U)⁻¹. Eliminating z leaves one system in the p(p - 1)/2 entries of U:
+    With slacks s = Λ ∓ U and their multipliers z, the path is Θ_ij = z⁺_ij - z⁻_ij and zs = μ, where Θ = (S + U)⁻¹.
+    Eliminating z leaves one system in the p(p - 1)/2 entries of U:
 
         Θ ΔU Θ + (z⁺/s⁺ + z⁻/s⁻) ∘ ΔU = Θ - μ/s⁺ + μ/s⁻.
 
+    The arguments not listed here are those of `Mehrotra`.
+
     Args:
         direct: Whether to factor that system, in O(p⁶), or to use preconditioned conjugate gradients, in O(p³) a step.
-            By default it is factored if at most 2,600 entries may move, as all do for 72 variables.
+            By default it is factored if it is small.
     """
 
     direct: bool | None = None
+    _: KW_ONLY
+    trusted_length: float = 1.0
+    least_centring: float = 0.02
+    separate_lengths: bool = True
+    shortest_step: float = LEAST_STEP
 
     name = "interior-point"
-    title = "primal-dual interior point"
+    title = "Mehrotra predictor-corrector"
     matrices = 30
 
-    def refusal(self, problem: Any) -> str | None:
-        return super().refusal(problem) or too_large(6.0 * len(problem) ** 4 if self.direct else 0.0)
+    def refusal(self, problem: LogDetInBox) -> str | None:
+        return super().refusal(problem) or too_large(6.0 * problem.box.S.size**2 if self.direct else 0.0)
 
-    def iterate(self, problem: SparseInverseCovariance, start: CovariancePoint, run: Run) -> Steps:
+    def iterate(self, problem: LogDetInBox, start: CovariancePoint, run: Run) -> Steps:
         if (W := (yield from feasible_start(problem.box, run))) is None:
             return
-        path = _Path(problem.box, W)
-        direct = len(path.entries) <= MOST_DIRECT if self.direct is None else self.direct
-        while (precision := inverse(path.W)) is not None:
-            raw: dict[str, Any] = {"precision": precision, "covariance": path.W}
-            rounded = rounded_point(problem.box, **raw)
-            # Θ itself has no zeros, so it is offered only while it is too far off to end the run, or as a last resort.
-            other = raw if path.gap > 30 * run.tol else rounded | {"covariance": path.W}
-            yield Candidate(**rounded, alternatives=[other])
-            if not (yield from path.step(precision, direct, run)):
-                zeros = Entries.where(rounded["precision"] == 0)
-                sparse = yield from with_entries(precision, raw["covariance"], zeros, 0.0, direct, run)
-                yield Candidate(precision=sparse, covariance=path.W, alternatives=[raw])
-                return
+        entries = Entries.where(problem.box.half_widths > 0)
+        direct = len(entries) <= MOST_DIRECT if self.direct is None else self.direct
+        last = yield from self.follow(_first_point(problem.box, entries, W, direct, run))
+        yield from last.careful_candidate()
 
 
-class _Path:
-    """The iterate: U on the m entries that may move, W = S + U, and slacks and multipliers, each (2, m)."""
+class _Direction(NamedTuple):
+    U: Array
+    slacks: Array
+    multipliers: Array
 
-    def __init__(self, box: Box, W: Array) -> None:
-        self.box, self.entries = box, Entries.where(box.half_widths > 0)
-        offset = self.entries.of(W - box.centre)
-        margins = 0.1 ** np.arange(1, 14)  # the start moves off the faces by the largest share that leaves it definite
-        margin = next((m for m in margins if cholesky(self._at((1 - 2 * m) * offset)) is not None), 0.0)
-        self.U = (1 - margin) * offset
-        self.W = self._at(self.U)
-        self.slacks = np.minimum(self.entries.of(box.half_widths), FAR) - SIDES * self.U
-        self.multipliers = 0.3 / self.slacks / np.sqrt(len(W))
+
+@dataclass(eq=False)
+class _Point(CentralPath[_Direction]):
+    box: Box
+    entries: Entries  # the m that may move
+    U: Array  # (m,)
+    slacks: Array  # (2, m)
+    multipliers: Array  # (2, m)
+    direct: bool
+    run: Run
+
+    def __post_init__(self) -> None:
+        self.W = _covariance(self.box, self.entries, self.U)
+        if (precision := inverse(self.W)) is None:
+            raise np.linalg.LinAlgError("rounding has taken W out of the semidefinite cone")
+        self.precision = precision
 
     @property
-    def gap(self) -> float:
-        """The relative gap, were the iterate on the central path."""
-        return float(np.vdot(self.slacks, self.multipliers)) / len(self.W)
+    def mu(self) -> float:
+        return float(np.mean(self.slacks * self.multipliers))
 
-    def _at(self, U: Array) -> Array:
-        return self.box.centre + self.entries.matrix(U)
+    def factorise(self) -> Work[None]:
+        yield None
+        barrier = (self.multipliers / self.slacks).sum(axis=0)
+        self.system = NewtonSystem(self.precision, self.W, self.entries, self.direct, self.run, barrier)
 
-    def step(self, precision: Array, direct: bool, run: Run) -> Generator[None, None, bool]:
-        """One predictor and corrector. False if they can't move."""
-        s, z, theta = self.slacks, self.multipliers, self.entries.of(precision)
-        mu = np.mean(s * z)
-        system = NewtonSystem(precision, self.W, self.entries, direct, run, (z / s).sum(axis=0))
+    def direction(self, mu: float, correction: Correction[_Direction] | None) -> Work[_Direction]:
+        s, z = self.slacks, self.multipliers
+        products = np.full(s.shape, mu)
+        if correction is not None:
+            products -= correction.weight * correction.predictor.slacks * correction.predictor.multipliers
+        right = self.entries.of(self.precision) - (SIDES * products / s).sum(axis=0)
+        dU = yield from self.system.solve(right, CORRECTOR_TOL if mu else PREDICTOR_TOL)
+        return _Direction(dU, -SIDES * dU, (products + z * SIDES * dU) / s - z)
 
-        def direction(target: Array | float, tol: float) -> Generator[None, None, tuple[Array, Array, Array]]:
-            dU = yield from system.solve(theta - (SIDES * target / s).sum(axis=0), tol)
-            return dU, -SIDES * dU, (target + z * SIDES * dU) / s - z
+    def least_target(self, predictor: _Direction) -> float:
+        """A step can only double a nearly singular W, and μ must not run ahead of it."""
+        gain = self.entries.dot(self.entries.of(self.precision), predictor.U)
+        return min(self.mu, FAR_CENTRING * gain / self.slacks.size) if gain > FAR_GAIN else 0.0
 
-        dU, ds, dz = yield from direction(0.0, PREDICTOR_TOL)
-        length = min(self._room(dU, ds), _to_boundary(z, dz))
-        centring = (np.mean((s + length * ds) * (z + length * dz)) / mu) ** 2
-        target, gain = max(centring, LEAST_CENTRING) * mu, self.entries.dot(theta, dU)
-        if gain > FAR_GAIN:  # a step can only double a nearly singular W, and μ must not run ahead of it
-            target = max(target, min(mu, LEAST_CENTRING * gain / s.size))
-        dU, ds, dz = yield from direction(target - length * ds * dz, CORRECTOR_TOL)
-        length = self._room(dU, ds)
-        self.U, self.slacks = self.U + length * dU, s + length * ds
-        self.W, self.multipliers = self._at(self.U), z + _to_boundary(z, dz) * dz
-        return bool(length > LEAST_STEP and mu > LEAST_MU)
+    def largest_steps(self, direction: _Direction) -> Lengths:
+        """The primal step also keeps W well inside the semidefinite cone."""
+        length = largest_step(self.slacks, direction.slacks)
+        while length > LEAST_STEP and not self._is_definite(self.U + CLEARANCE * min(length, 1.0) * direction.U):
+            length = SHRINK * min(length, 1.0)
+        return Lengths(length, largest_step(self.multipliers, direction.multipliers))
 
-    def _room(self, dU: Array, ds: Array) -> float:
-        """The longest step that stays inside the box, and shrinks W by at most two thirds in any direction."""
-        length = _to_boundary(self.slacks, ds)
-        while length > LEAST_STEP and cholesky(self._at(self.U + 1.5 * length * dU), overwrite=True) is None:
-            length *= 0.7
-        return length
+    def mu_after(self, direction: _Direction, lengths: Lengths) -> float:
+        length = min(lengths)  # μ is of no use if it falls while W stands still.
+        return float(
+            np.mean((self.slacks + length * direction.slacks) * (self.multipliers + length * direction.multipliers))
+        )
+
+    def moved(self, direction: _Direction, lengths: Lengths) -> Self:
+        del self.system  # Its factor would double the memory.
+        U, slacks = self.U + lengths.primal * direction.U, self.slacks + lengths.primal * direction.slacks
+        return replace(self, U=U, slacks=slacks, multipliers=self.multipliers + lengths.dual * direction.multipliers)
+
+    def is_at_rounding(self) -> bool:
+        return not self.mu > LEAST_MU
+
+    def candidate(self) -> Candidate:
+        """Θ itself has no zeros, so it is offered only while it is too far off to end the run."""
+        gap_on_path = float(np.vdot(self.slacks, self.multipliers)) / len(self.W)
+        other = self._raw if gap_on_path > FAR_OFF * self.run.tol else {**self._rounded, "covariance": self.W}
+        return Candidate(**self._rounded, alternatives=[other])
+
+    def careful_candidate(self) -> Work[None]:
+        """As a last resort, Θ gets its zeros in the metric of log det, or is offered as it is."""
+        zeros = Entries.where(self._rounded["precision"] == 0)
+        sparse = yield from with_entries(self.precision, self.W, zeros, 0.0, self.direct, self.run)
+        yield Candidate(precision=sparse, covariance=self.W, alternatives=[self._raw])
+
+    @property
+    def _raw(self) -> Parts:
+        return {"precision": self.precision, "covariance": self.W}
+
+    @cached_property
+    def _rounded(self) -> Parts:
+        return rounded_point(self.box, **self._raw)
+
+    def _is_definite(self, U: Array) -> bool:
+        return cholesky(_covariance(self.box, self.entries, U), overwrite=True) is not None
 
 
-def _to_boundary(values: Array, steps: Array) -> float:
-    return 1 / max(1.0, np.max(-steps / values, initial=-inf) / 0.99)
+def _covariance(box: Box, entries: Entries, U: Array) -> Array:
+    return box.centre + entries.matrix(U)
+
+
+def _first_point(box: Box, entries: Entries, W: Array, direct: bool, run: Run) -> _Point:
+    """A feasible W, moved off the faces of the box by the largest share that leaves it well inside the cone."""
+    offset = entries.of(W - box.centre)
+    margins = 0.1 ** np.arange(1, 14)
+    safe = (m for m in margins if cholesky(_covariance(box, entries, (1 - 2 * m) * offset)) is not None)
+    U = (1 - next(safe, 0.0)) * offset
+    slacks = np.minimum(entries.of(box.half_widths), FAR) - SIDES * U
+    return _Point(box, entries, U, slacks, FIRST_MU / np.sqrt(len(W)) / slacks, direct, run)

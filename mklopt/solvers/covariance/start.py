@@ -19,7 +19,7 @@ from mklopt.formulations.covariance.certificate import SINGULAR, diagonal_precis
 from mklopt.formulations.covariance.matrices import log_det
 from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.solvers.contract import Candidate, Run
-from mklopt.solvers.covariance.sweeps import LEAST_CARE, Sweeps
+from mklopt.solvers.covariance.sweeps import LEAST_INNER_TOL, Sweeps
 
 PROJECTIONS, SHIFTS, SWEEPS_PER_SHIFT = 20, 100, 30  # the most that are tried
 OVERSHOOT = 1.8  # a projection goes this far, to land inside the cone
@@ -32,11 +32,11 @@ def feasible_start(
     box: Box, run: Run, start: CovariancePoint | None = None
 ) -> Generator[Candidate | None, None, Array | None]:
     """Return such a W, that of a warm `start` if that will do. Or else return None, after yielding the ray if it is found."""
-    if start is not None and run.warm and _volume(W := box.project(start.fresh_covariance())) > -inf:
+    if start is not None and run.warm and _safe_log_det(W := box.project(start.fresh_covariance())) > -inf:
         return W
     if (shrunk := (yield from _best_shrunk(box))) is not None:
         return shrunk
-    if _volume(W := box.project(box.S.copy())) > -inf:  # entries that may not move can spoil every shrunk S
+    if _safe_log_det(W := box.project(box.S.copy())) > -inf:  # entries that may not move can spoil every shrunk S
         return W
     run.notes.append("S is indefinite, or singular where it may hardly move, so a feasible start was sought first.")
     W = box.shrunk()
@@ -45,7 +45,7 @@ def feasible_start(
             yield (proof := None if guess is None else _proof(box, guess))
             if proof is not None:
                 return None
-        if _volume(box.project(W)) > -inf:
+        if _safe_log_det(box.project(W)) > -inf:
             return W
     run.notes.append("None was found: the problem is unbounded, or close to it. Raise the penalty.")
     return None
@@ -60,21 +60,21 @@ def _proof(box: Box, guess: Any) -> Candidate | None:
     return None if ray is None else Candidate(precision=FAR_OUT * ray, estimate=0.0)
 
 
-def _volume(W: Array) -> float:
+def _safe_log_det(W: Array) -> float:
     """log det W, but -inf if W is definite only by rounding."""
     diagonal = W.diagonal().copy()
     np.fill_diagonal(W, diagonal * (1 - SINGULAR))
-    volume = log_det(W)
+    value = log_det(W)
     np.fill_diagonal(W, diagonal)
-    return volume
+    return value
 
 
 def _best_shrunk(box: Box) -> Generator[None, None, Array | None]:
     """Shrink by more than the tightest entry allows, and clip, for as long as that makes log det W larger."""
-    best, volume, share = None, -inf, max(box.shrinkage, SINGULAR)
+    best, value, share = None, -inf, max(box.shrinkage, SINGULAR)
     while True:
-        if (new := _volume(W := box.project(box.S * (1 - min(share, 1.0))))) > volume:
-            best, volume = W, new
+        if (new := _safe_log_det(W := box.project(box.S * (1 - min(share, 1.0))))) > value:
+            best, value = W, new
         elif best is not None:
             return best
         if share >= 1:
@@ -98,15 +98,17 @@ def _project_in_turn(box: Box, W: Array) -> Iterator[Array]:
 
 def _follow_shift(box: Box, W: Array) -> Iterator[Any]:
     """Lower τ until W itself is definite; yield heartbeats, and guesses at the ray."""
-    sweeps, shift = Sweeps(box, W, diagonal_precision(box), care=0.1), 0.01 + 2 * abs(least_eigenvalue(W))
+    sweeps, shift = Sweeps(box, W, diagonal_precision(box), inner_tol=0.1), 0.01 + 2 * abs(least_eigenvalue(W))
     for _ in range(SHIFTS):
         np.fill_diagonal(W, box.diagonal + shift)
         centred = yield from _centre(sweeps)
         (least,), flattest = lowest_eigenpairs(W, 1)
-        if not centred or least < SINGULAR / 100:  # the sweeps left the cone: back off, and take more care
-            if sweeps.care < LEAST_CARE:
+        if (
+            not centred or least < SINGULAR / 100
+        ):  # the sweeps left the cone: back off, and solve the Lassos more closely
+            if sweeps.inner_tol < LEAST_INNER_TOL:
                 return
-            sweeps.care, shift = sweeps.care / 100, shift + max(4 * abs(least), SINGULAR)
+            sweeps.inner_tol, shift = sweeps.inner_tol / 100, shift + max(4 * abs(least), SINGULAR)
         elif least - shift > max(2 * SINGULAR, shift):  # W is definite without τ, and by a margin
             return
         else:

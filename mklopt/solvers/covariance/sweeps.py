@@ -15,14 +15,14 @@ from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.solvers.covariance.sweep_loops import Rows, sweep
 
 BUDGET = 1e8  # flops between two heartbeats
-LEAST_CARE = 1e-8  # below this, the Lassos are solved to rounding already
+LEAST_INNER_TOL = 1e-8  # below this, the Lassos are solved to rounding already
 
 
 class Sweeps:
-    """Sweeps over W, which they change in place. `care` scales the tolerance of the Lassos."""
+    """Sweeps over W, which they change in place. `inner_tol` scales the tolerance of the Lassos."""
 
-    def __init__(self, box: Box, W: Array, precision: csr_array, care: float = 1.0) -> None:
-        self.box, self.W, self.care = box, W, care
+    def __init__(self, box: Box, W: Array, precision: csr_array, inner_tol: float = 1.0) -> None:
+        self.box, self.W, self.inner_tol = box, W, inner_tol
         self.rows = _diagonal_first(precision)
         self.moves = [inf]  # the squared length of each sweep's move per variable, in the metric of Θ
         self.work = 0.0  # flops of the current sweep
@@ -34,7 +34,7 @@ class Sweeps:
 
     def restart(self, W: Array) -> None:
         self.W, self.rows, self.moves = W, _diagonal_first(diagonal_precision(self.box)), [inf]
-        self.care = min(self.care**3, 0.1)
+        self.inner_tol = min(self.inner_tol**3, 0.1)
 
     @property
     def moved(self) -> float:
@@ -50,7 +50,7 @@ class Sweeps:
         """One pass over all columns, with heartbeats. False if W turned out not to be positive definite."""
         # The Lassos' errors count as moves too, so their tolerance must fall even if the moves don't.
         ceiling = 0.3 * 0.7 ** (len(self.moves) - 1)
-        p, accuracy = len(self.W), self.care * 0.025 * min(sqrt(self.moved), ceiling)
+        p, accuracy = len(self.W), self.inner_tol * 0.025 * min(sqrt(self.moved), ceiling)
         room = max(self.rows[0][-1] * 5 // 4, min(p, 32) * p) + p
         new = np.zeros(p + 1, np.intp), np.empty(room, np.intp), np.empty(room)
         column, moved, self.work = 0, 0.0, 0.0

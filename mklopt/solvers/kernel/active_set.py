@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.base.memory import too_large
-from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.formulations.kernel import KernelPoint
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.kernel.active_set_qp import StepQP
-from mklopt.solvers.kernel.ball_model import ball_model
+from mklopt.solvers.kernel.boundary import boundary_at
 from mklopt.solvers.kernel.method import KernelMethod
-from mklopt.solvers.kernel.weight_steps import first_svm
+from mklopt.solvers.kernel.objective import LEAST_GAP, first_svm
+from mklopt.solvers.methods import Armijo, DampingRule
+from mklopt.solvers.methods.damping import Damping
+from mklopt.solvers.methods.line_search import Line, LineSearch
+from mklopt.solvers.svm import WeightedKernels
 from mklopt.solvers.svm.estimate import estimate_gap
 from mklopt.solvers.svm.value import margin_unit
+
+GUESS_TOL = 1e-2  # of the SVM that gives a first guess at the support vectors
+QP_TOL = 1e-2  # of each QP's multipliers, as a share of the gap
+LOOSEST_QP_TOL, TIGHTEST_QP_TOL = 1e-4, 1e-13
+ROUNDING = 1e-14  # of the dual objective
 
 
 @dataclass(frozen=True)
@@ -26,64 +34,77 @@ class KernelActiveSet(KernelMethod):
 
     The iterate is a, and η are the multipliers of the kernels' constraints. Each step linearises those constraints,
     takes K_η as the curvature, and solves that QP by pivots. The dual objective is the merit function. No SVM is solved,
-    except roughly for a first guess at the support vectors.
+    except roughly for a first guess at the support vectors. The arguments not listed here are those of `KernelMethod`.
+
+    Args:
+        line_search: How far to go toward each QP's solution.
+        damping: The curvature that is added for the flat directions of K_η, as a share of the margin.
+        watchdog: Whether a full step that halves the least gap so far is taken with no search. Near the solution a good
+            step may lower the merit function, which is the Maratos effect.
+        patience: The method ends after this many failed steps in a row.
     """
+
+    _: KW_ONLY
+    line_search: LineSearch = Armijo(share=0.0, shrink=0.6, most_trials=50)
+    damping: DampingRule = DampingRule(first=1.0, long_step=0.7, short_step=0.25, decrease=0.1, least=1e-12)
+    watchdog: bool = True
+    patience: int = 8
 
     name = "active-set"
     title = "active-set SQP"
 
-    def refusal(self, problem: KernelProblem) -> str | None:
+    def refusal(self, problem: WeightedKernels) -> str | None:
         n, outputs = problem.loss.shape
         m = 0 if self.uses_working_set(problem) else len(problem.kernels)
         return too_large(8 * ((3 + outputs) * n**2 + 4 * m * (m + n * outputs)))
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        weights, a = start.weights, problem.loss.repair(problem.loss.signed(start.alpha))
-        if not run.warm:
-            guess = yield from first_svm(problem, start, run, 1e-2)
-            weights, a = guess.weights, guess.a
-        here = _Iterate.at(problem, weights, a, run)
-        damping, least_gap, failures = min(run.gap, here.gap), np.inf, 0
-        while failures < 8:
+    def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        here = yield from _first_iterate(problem, start, run)
+        damping = Damping(self.damping, scale=min(run.gap, here.gap))
+        least_gap, failures = np.inf, 0
+        while failures < self.patience:
             least_gap = min(least_gap, here.gap)
-            full = yield from _full_step(here, damping, run)
-            # Near the solution a good step may lower the dual objective (the Maratos effect), but it closes the gap.
-            length = 1.0 if full.gap < least_gap / 2 else _backtrack(here, full)
-            here = here.towards(full, length)
+            full = yield from _full_step(here, damping.value, run)
+            if self.watchdog and full.gap < least_gap / 2:
+                here, length = full, 1.0
+            else:
+                _, length = self.line_search(here.line_to(full), run)
+                here = here.towards(full, length)  # The multipliers move even if a doesn't.
             yield Candidate(weights=here.weights, alpha=problem.loss.alpha(here.a), estimate=here.gap)
-            damping = max(damping * (0.1 if length > 0.7 else 1.0 if length > 0.25 else 4.0), 1e-12)
-            failures = failures + 1 if length == 0 or not here.gap > 1e-15 else 0
+            damping.update(length)
+            has_failed = length == 0 or not here.gap > LEAST_GAP
+            failures = failures + 1 if has_failed else 0
 
 
-def _full_step(here: _Iterate, damping: float, run: Run) -> Generator[None, None, _Iterate]:
-    """The QP's solution and multipliers. `damping` is ρ as a share of the margin, for flat directions of K_η."""
-    problem, ball = here.problem, here.problem.weight_set
-    assert isinstance(ball, NormBall)
-    unit, model = margin_unit(problem, here.a, here.f), ball_model(ball, here.weights, here.q)
-    rho = damping * unit / (np.abs(here.a).max() or 1.0)
-    qp = StepQP(problem.loss, problem.kernels.combine(here.weights), rho, here.a, here.weights, here.G, here.q, model)
-    yield from qp.solve(unit * max(min(1e-2, here.gap) / 100, 1e-13), run)
-    floor = 0.0 if ball.p == 1 else np.minimum(here.weights, model.best) / 10  # for p > 1 no weight belongs at 0
-    a = np.clip(qp.x.T, problem.loss.lower, problem.loss.upper)
-    return here.moved_to(ball.repair(np.maximum(qp.weights, floor)), a, run)
+def _first_iterate(problem: WeightedKernels, start: KernelPoint, run: Run) -> Work[_Iterate]:
+    if run.warm:
+        return _Iterate.at(problem, start.weights, problem.loss.repair(problem.loss.signed(start.alpha)), run)
+    guess = yield from first_svm(problem, start, run, GUESS_TOL)
+    return _Iterate.at(problem, guess.weights, guess.a, run)
 
 
-def _backtrack(here: _Iterate, full: _Iterate) -> float:
-    """A length at which the dual objective is no worse, to rounding."""
-    floor = here.dual - 1e-14 * abs(here.dual)
-    return next((length for length in 0.6 ** np.arange(50) if here.towards(full, length).dual >= floor), 0.0)
+def _full_step(here: _Iterate, damping: float, run: Run) -> Work[_Iterate]:
+    """The QP's solution and multipliers."""
+    problem, loss = here.problem, here.problem.loss
+    margin = margin_unit(problem, here.a, here.f)
+    rho = damping * margin / (np.abs(here.a).max() or 1.0)
+    boundary = boundary_at(problem.weight_set, here.weights, here.q)
+    qp = StepQP(loss, problem.kernels.combine(here.weights), rho, here.a, here.weights, here.G, here.q, boundary)
+    yield from qp.solve(margin * max(min(LOOSEST_QP_TOL, QP_TOL * here.gap), TIGHTEST_QP_TOL), run)
+    weights = problem.weight_set.repair(np.maximum(qp.weights, boundary.floor))
+    return here.moved_to(weights, np.clip(qp.x.T, loss.lower, loss.upper), run)
 
 
 @dataclass(frozen=True, eq=False)
 class _Iterate:
-    problem: KernelProblem
+    problem: WeightedKernels
     weights: Array  # (m,) η
     a: Array  # (n, outputs)
     G: Array  # (m, n, outputs) K_m a
     q: Array  # (m,) a'K_m a
 
     @staticmethod
-    def at(problem: KernelProblem, weights: Array, a: Array, run: Run) -> _Iterate:
+    def at(problem: WeightedKernels, weights: Array, a: Array, run: Run) -> _Iterate:
         run.count("kernel_passes")
         G = problem.kernels.products(a)
         return _Iterate(problem, weights, a, G, np.maximum(np.tensordot(G, a), 0.0))
@@ -96,9 +117,14 @@ class _Iterate:
     def gap(self) -> float:
         return estimate_gap(self.problem, self.weights, self.a, self.f, self.q).total
 
-    @property
-    def dual(self) -> float:
-        return float(self.problem.loss.gains(self.a).sum()) - self.problem.weight_set.support(self.q) / 2
+    @cached_property
+    def value(self) -> float:
+        """The merit function: minus the dual objective."""
+        return self.problem.weight_set.support(self.q) / 2 - float(self.problem.loss.gains(self.a).sum())
+
+    def line_to(self, other: _Iterate) -> Line[_Iterate]:
+        """The merit function has kinks, so the search asks only that it gets no worse, to rounding."""
+        return Line(self, lambda length: self.towards(other, length), slope=0.0, allowance=ROUNDING * abs(self.value))
 
     def moved_to(self, weights: Array, a: Array, run: Run) -> _Iterate:
         """G and q are updated, not recomputed: fresh rounding errors would make η jitter when a is large."""

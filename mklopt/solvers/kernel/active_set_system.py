@@ -18,10 +18,10 @@ from mklopt.solvers.kernel.updated_factor import UpdatedFactor
 
 
 class KKTSystem:
-    """Vectors over the samples have the shape (outputs, n), and A the shape (outputs, n, constraints)."""
+    """Vectors over the samples have the shape (outputs, n), and A the shape (outputs, n, constraints). `proximal` is Δ."""
 
-    def __init__(self, K: Array, ridge: Array, A: Array, bend: Array, free: Any, active: Indices) -> None:
-        self.K, self.ridge, self.A, self.bend = K, ridge, A, bend
+    def __init__(self, K: Array, ridge: Array, A: Array, proximal: Array, free: Any, active: Indices) -> None:
+        self.K, self.ridge, self.A, self.proximal = K, ridge, A, proximal
         # A constant added to K changes nothing while the sum of a is fixed, and makes K definite along 1.
         self._offset = float(K.diagonal().mean()) or 1.0
         self.blocks = [self._block(np.flatnonzero(own), ridge[k]) for k, own in enumerate(free)]
@@ -52,7 +52,7 @@ class KKTSystem:
 
     def activate(self, j: int) -> None:
         column = np.tensordot(self.solve(self.A[:, :, j]), self.A)
-        self.schur.append(j, column[self.schur.members], column[j] + self.bend[j])
+        self.schur.append(j, column[self.schur.members], column[j] + self.proximal[j])
 
     def deactivate(self, j: int) -> None:
         self.schur.remove(int((self.schur.members == j).argmax()))
@@ -64,7 +64,7 @@ class KKTSystem:
 
     def _schur(self, active: Indices) -> UpdatedFactor:
         V = np.vstack([block.whitened(self.A[k][block.members][:, active]) for k, block in enumerate(self.blocks)])
-        return UpdatedFactor(active, V.T @ V + np.diag(self.bend[active]))
+        return UpdatedFactor(active, V.T @ V + np.diag(self.proximal[active]))
 
     def _share(self, k: int, place: int) -> Array:
         """The v for which one free sample adds vv' to S."""

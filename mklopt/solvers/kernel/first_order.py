@@ -1,87 +1,104 @@
-"""Spectral projected gradient on the kernel weights."""
+"""`SpectralGradient` on the kernel weights."""
 
-from collections import deque
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from typing import cast
 
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.formulations.kernel.weight_sets import Projects
-from mklopt.solvers.contract import Run, Steps
+from mklopt.formulations.kernel import KernelPoint
+from mklopt.formulations.kernel.weight_sets import Projects, ProjectsInMetric
+from mklopt.solvers.contract import Run, Steps, Work
 from mklopt.solvers.kernel.method import KernelMethod
-from mklopt.solvers.kernel.weight_steps import first_svm, line_search
-from mklopt.solvers.svm import Evaluation
+from mklopt.solvers.kernel.objective import NEGLIGIBLE, SmoothedValue, first_svm, only_alpha_lags
+from mklopt.solvers.methods import ProximalRule, SpectralGradient
+from mklopt.solvers.methods.proximal_point import ProximalTerm
+from mklopt.solvers.methods.spectral_gradient import Projected, Secant
+from mklopt.solvers.svm import Evaluation, WeightedKernels
 
-MEMORY = 10  # M may rise, but not above the highest of this many recent values
-SMOOTHING = 0.02  # at the first step; see `Evaluation.recentred`
-ACCURACY = 0.003  # of the SVMs' margins, as a share of the gap
+LAGGING = 1 / 3  # the proximal term lags if α's part of the gap is above this share of the weights' part
+FEW_STEPS = 2  # if it lags again after so few, it is holding the method back
+LEAST_GAIN = 0.9  # a new centre should leave less than this share of α's part, or the SVMs are too rough
+TIGHTENING = 0.1  # the factor on their tolerance then
+SMALL_WEIGHT, LEAST_NORMAL = 0.1, 1e-6  # which keep the metric finite and positive at a zero weight
 
 
 @dataclass(frozen=True)
-class KernelSpectralGradient(KernelMethod):
-    """Minimise M(η) by projected gradient steps of spectral length (Birgin, Martínez and Raydan, 2000; Jain et al., 2012).
+class KernelSpectralGradient(KernelMethod, SpectralGradient):
+    """Minimise M(η) by projected gradient steps of spectral length (Jain, Vishwanathan and Varma, 2012).
 
-    Each gradient, -½ q, comes from a warm SVM that is only as exact as the gap calls for. M is smoothed by a proximal
-    term on α, whose centre moves up whenever the term is a good part of the gap. Any weight set that can project will do.
+    Each gradient, -½ q, comes from a warm SVM. Any weight set that can project will do. The arguments not listed here are
+    those of `KernelMethod` and `SpectralGradient`.
+
+    Args:
+        smoothing: The proximal term on α, which removes the kinks of M.
+        svm_accuracy: The tolerance of the SVMs' margins, as a share of the gap.
     """
+
+    _: KW_ONLY
+    smoothing: ProximalRule = ProximalRule(first=0.02, short_step=0.0)
+    svm_accuracy: float = 0.003
 
     name = "first-order"
     title = "spectral projected gradient"
     weight_set = Projects
     weight_set_needs = "a weight set with the method project"
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        smoothing, tol = SMOOTHING * run.gap, run.gap * ACCURACY
-        here = yield from first_svm(problem, start, run, tol)
-        here, spectral, failures = here.recentred(smoothing, tol), 1.0, 0
-        recent: deque[float] = deque(maxlen=MEMORY)
-        while failures < 8:
-            gap = here.gap
-            tol = min(tol, max(gap.kernels, gap.total / 100) * ACCURACY) if gap.total > run.tol else tol / 10
-            length = 1.0
-            if not gap.kernels <= gap.samples / 100:
-                recent.append(here.value)
-                there, length = line_search(here, _step(here, spectral), tol, max(recent) - here.value)
-                here, spectral = there, _spectral_length(here, there)
-            if length == 0 or not here.gap.samples <= here.gap.kernels / 3:
-                smoothing *= 0.1 if len(recent) <= 2 else 1.0  # fade it if it holds the steps back
-                before, here = here, here.recentred(smoothing, tol)
-                recent.clear()
-                if length == 0 or not here.gap.samples < 0.9 * before.gap.samples:  # the SVMs are too rough
-                    tol /= 10
-            failures = failures + 1 if length == 0 or here.gap.total < 1e-15 else 0
-            yield here.candidate()
+    def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        objective = _GradientOracle(ProximalTerm(self.smoothing, run.gap), self.svm_accuracy, run)
+        here = yield from first_svm(problem, start, run, objective.tol)
+        here = objective.recentred(here)
+        objective.pace(here)
+        yield from self.descend(objective, here, run)
 
 
-def _spectral_length(here: Evaluation, there: Evaluation) -> float:
-    """Barzilai and Borwein's: the inverse of M's curvature along the last step, relative to the metric."""
-    s, y = there.weights - here.weights, there.gradient - here.gradient
-    if not s.any():
-        return 1.0
-    return float(np.clip((s * _metric(there)) @ s / max(float(s @ y), 1e-300), 1e-10, 1e8))
+class _GradientOracle(SmoothedValue, Projected[Evaluation]):
+    def __init__(self, term: ProximalTerm, accuracy: float, run: Run) -> None:
+        super().__init__(term, accuracy * run.gap, run)
+        self.accuracy = accuracy
+        self.steps_at_centre = 0
+
+    def projected_step(self, here: Evaluation, spectral: float) -> Work[Array]:
+        yield None
+        if only_alpha_lags(here):
+            return np.zeros(len(here.weights))
+        self.steps_at_centre += 1
+        weight_set, metric = here.function.problem.weight_set, _metric(here)
+        target = here.weights - spectral * here.gradient / metric
+        if isinstance(weight_set, ProjectsInMetric):
+            return weight_set.project_in(target, metric) - here.weights
+        return cast(Projects, weight_set).project(target) - here.weights
+
+    def secant(self, here: Evaluation, there: Evaluation) -> Secant:
+        return Secant(there.weights - here.weights, there.gradient - here.gradient, _metric(there))
+
+    def refine(self, here: Evaluation, length: float) -> Evaluation:
+        lags = length == 0 or not here.gap.samples <= LAGGING * here.gap.kernels
+        if self.term.update(length, lags=lags, may_fade=self.steps_at_centre <= FEW_STEPS):
+            before, here = here, self.recentred(here)
+            self.steps_at_centre = 0
+            if length == 0 or not here.gap.samples < LEAST_GAIN * before.gap.samples:
+                self.tol *= TIGHTENING
+        self.pace(here)
+        return here
+
+    def pace(self, here: Evaluation) -> None:
+        """Set the tolerance of the next step's SVMs."""
+        gap = here.gap
+        if gap.total > self.run.tol:
+            self.tol = min(self.tol, self.accuracy * max(gap.kernels, NEGLIGIBLE * gap.total))
+        else:  # If the run goes on, the certificate has disagreed.
+            self.tol *= TIGHTENING
 
 
 def _metric(here: Evaluation) -> Array:
-    """(m,) about q_m / η_m, which bounds ∂²M/∂η_m². It lets weights of very different sizes move together.
-
-    Only a `NormBall` can project in such a metric, so other sets get a constant.
-    """
+    """(m,) about q_m / η_m, which bounds ∂²M/∂η_m². A set that can't project in such a metric gets a constant."""
     problem, weights = here.function.problem, here.weights
-    ball, level = problem.weight_set, problem.weight_set.support(here.q) or 1.0
-    if not isinstance(ball, NormBall):
+    weight_set = problem.weight_set
+    level = weight_set.support(here.q) or 1.0
+    if not isinstance(weight_set, ProjectsInMetric):
         return np.full(len(weights), level / (weights @ weights or 1.0))
     traces = problem.kernels.traces
-    floor = 0.1 * np.fmin(weights.max(), (weights @ traces) / traces) / np.count_nonzero(weights)
-    return np.maximum(here.q, level * np.maximum(weights ** (ball.p - 1), 1e-6)) / (weights + floor)
-
-
-def _step(here: Evaluation, spectral: float) -> Array:
-    """The projected gradient step."""
-    metric = _metric(here)
-    ball, target = here.function.problem.weight_set, here.weights - spectral * here.gradient / metric
-    if isinstance(ball, NormBall):
-        root = np.sqrt(metric)
-        return NormBall(ball.p, 1 / root).project(root * target) / root - here.weights
-    assert isinstance(ball, Projects)
-    return ball.project(target) - here.weights
+    typical_weight = np.fmin(weights.max(), (weights @ traces) / traces) / np.count_nonzero(weights)
+    optimal_q = level * np.maximum(weight_set.normal(weights)[0], LEAST_NORMAL)
+    return np.maximum(here.q, optimal_q) / (weights + SMALL_WEIGHT * typical_weight)

@@ -1,56 +1,91 @@
-"""Mehrotra's predictor-corrector method on the QCQP form of a kernel problem."""
+"""`Mehrotra` on the QCQP form of a kernel problem:  max gains(a) - t  subject to  ½ a'K_m a ≤ t.
+
+The multipliers of those constraints are η. Write a as a sum of signed parts x ≥ 0, two for regression and else one, with
+the room s = cap - x. With n(η) the normal of the weight set, the central path solves
+
+    sign · (K_η a + r a + bias - b) + ε = z - w      x z = μ,  s w = μ      1'a = total
+    t n(η) - ½ q = v                                 η v = μ                η on the boundary of its set
+"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from copy import copy
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.base.memory import too_large
-from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.formulations.kernel import KernelPoint
+from mklopt.formulations.kernel.weight_sets import HasNormal, is_simplex
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.kernel.method import KernelMethod
 from mklopt.solvers.kernel.saddle_system import SaddleSystem
+from mklopt.solvers.methods import Mehrotra
+from mklopt.solvers.methods.cones import largest_step
+from mklopt.solvers.methods.mehrotra import CentralPath, Correction, Lengths
+from mklopt.solvers.svm import WeightedKernels
 from mklopt.solvers.svm.estimate import estimate_gap
+
+# A step shrinks a variable a hundredfold but only doubles it, so x starts large. These are multiples of its natural size.
+UNCAPPED_START, LARGEST_START = 100, 1e8
+INSIDE = 0.99  # the largest share of its cap at which a variable starts
+GAIN = 0.9  # a step is idle unless it leaves less than this share of the least gap so far
+FAR_GAP, FAR_IDLING = 1e-4, 0.1  # above this gap, where progress is uneven, an idle step counts only for this much
+ROUNDED_TRIES = 2  # candidates that are offered only with exact zeros, before the raw iterate is offered too
 
 
 @dataclass(frozen=True)
-class KernelInteriorPoint(KernelMethod):
-    """Follow the central path of  max gains(a) - t  subject to  ½ a'K_m a ≤ t,  whose multipliers are η.
+class KernelInteriorPoint(KernelMethod, Mehrotra):
+    """Follow the central path of the QCQP  max gains(a) - t  subject to  ½ a'K_m a ≤ t,  whose multipliers are η.
 
-    Write a as a sum of signed parts x ≥ 0 (two for regression, else one) with room s = cap - x. The path solves
+    A step costs two passes over the kernels and one n × n Cholesky factorisation for each output. It takes no warm start.
+    The arguments not listed here are those of `KernelMethod` and `Mehrotra`.
 
-        sign · (K_η a + r a + bias - b) + ε = z - w      x z = μ,  s w = μ      1'a = total
-        t η^(p-1) - ½ q = v                              η v = μ                ‖η‖_p = 1
-
-    A step costs two passes over the kernels and one n × n Cholesky factorisation for each output.
+    Args:
+        patience: The method ends after this many steps that don't close the gap.
     """
+
+    _: KW_ONLY
+    patience: int = 12
+    trusted_length: float = 0.1
+    centring_power: float = 3.0
+    most_fraction: float = 1 - 1e-6
+    shortest_step: float = 0.0
 
     name = "interior-point"
     title = "Mehrotra predictor-corrector"
 
-    def refusal(self, problem: KernelProblem) -> str | None:
-        (n, outputs), m = problem.loss.shape, 0 if self.uses_working_set(problem) else len(problem.kernels)
+    def refusal(self, problem: WeightedKernels) -> str | None:
+        n, outputs = problem.loss.shape
+        m = 0 if self.uses_working_set(problem) else len(problem.kernels)
         return too_large(8 * (n * n * (outputs + 2) + 3 * m * n * outputs + 2 * min(m, n * outputs) ** 2))
 
-    def rereads(self, problem: KernelProblem) -> bool:
+    def rereads(self, problem: WeightedKernels) -> bool:
         return True
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        path = _Path(problem)
-        yield None
-        near, least, idle = 0, np.inf, 0.0
-        while idle < 12 and np.isfinite(path.mu):
-            gap = path.estimate()
-            near += gap <= run.tol
-            yield path.rounded(keep_raw=near > 2) if near else path.candidate(gap)
-            path.step()
-            run.count("factorisations", problem.loss.shape[1])
-            run.count("kernel_passes", 2)
-            least, idle = (gap, 0) if gap < 0.9 * least else (least, idle + (0.1 if gap > 1e-4 else 1))
-        yield path.candidate(0.0)
+    def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        last = yield from self.follow(_Point(problem, _Progress(self.patience, run.tol), run))
+        yield Candidate(**last.raw(), estimate=0.0)
+
+
+@dataclass
+class _Progress:
+    """What the points of one run have reached."""
+
+    patience: int
+    tol: float
+    least_gap: float = np.inf
+    idle_steps: float = 0.0
+    steps_within_tol: int = 0
+
+    def record(self, gap: float) -> None:
+        self.steps_within_tol += gap <= self.tol
+        if gap < GAIN * self.least_gap:
+            self.least_gap, self.idle_steps = gap, 0.0
+        else:
+            self.idle_steps += FAR_IDLING if gap > FAR_GAP else 1.0
 
 
 class _Direction(NamedTuple):
@@ -60,126 +95,160 @@ class _Direction(NamedTuple):
     t: float
 
 
-class _Path:
-    """An iterate. `primal` holds x, s and η end to end, and `dual` their multipliers z, w and v."""
+class _Point(CentralPath[_Direction]):
+    """`primal` holds x, s and η end to end, and `dual` their multipliers z, w and v. The slices x, s and eta pick them."""
 
-    def __init__(self, problem: KernelProblem) -> None:
-        assert isinstance(problem.weight_set, NormBall)
-        self.problem, self.ball, loss = problem, problem.weight_set, problem.loss
-        two_sided = ((loss.lower < 0) & (loss.upper > 0)).any()
-        self.signs = np.stack([loss.signs, -loss.signs] if two_sided else [loss.signs])  # (sides, n, outputs)
-        caps = np.where(self.signs > 0, loss.upper, -loss.lower).ravel()
+    def __init__(self, problem: WeightedKernels, progress: _Progress, run: Run) -> None:
+        self.problem, self.progress, self.run = problem, progress, run
+        loss = problem.loss
+        is_two_sided = ((loss.lower < 0) & (loss.upper > 0)).any()
+        self.signs = np.stack([loss.signs, -loss.signs] if is_two_sided else [loss.signs])  # (sides, n, outputs)
+        caps = np.where(self.signs > 0, loss.upper, -loss.lower)
         self.capped = np.flatnonzero(np.isfinite(caps))
-        self.learns = not problem.has_fixed_weights
-        self.x, self.s = slice(len(caps)), slice(len(caps), len(caps) + len(self.capped))
+        self.learnt = 0 if problem.has_fixed_weights else len(problem.kernels)  # how many weights are variables
+        self.x = slice(caps.size)
+        self.s = slice(caps.size, caps.size + len(self.capped))
         self.eta = slice(self.s.stop, None)
-        self._start(caps)
+        self._start_primal(caps)
+        self._start_dual()
 
-    def _start(self, caps: Array) -> None:
-        """A balanced point well inside the box, with multipliers that make it stationary."""
+    def _start_primal(self, caps: Array) -> None:
+        """Equal weights, and an x well inside its box that meets 1'a = total."""
         loss, kernels = self.problem.loss, self.problem.kernels
-        self.weights = self.ball.repair(np.ones(len(kernels)))
-        # The path shrinks a variable a hundredfold in a step but only doubles it, so the start is large.
-        natural = kernels.n / (self.weights @ kernels.traces or 1.0)
-        x = np.where(loss.ridge > 0, 1 / loss.ridge, caps.reshape(self.signs.shape) / 2)
-        x = np.where(np.isinf(x), 100 * natural, np.minimum(x, 1e8 * natural))
-        ups, downs = (np.sum(x, axis=(0, 1), where=self.signs * side > 0) for side in (1, -1))
+        self.weights = self.problem.weight_set.repair(np.ones(len(kernels)))
         if loss.total:
-            x = caps.reshape(x.shape) * min(loss.total / caps.sum(), 0.99)
+            x = caps * min(loss.total / caps.sum(), INSIDE)
         else:
+            natural = kernels.n / (self.weights @ kernels.traces or 1.0)  # the α that gives a lone sample its margin
+            x = np.where(loss.ridge > 0, 1 / loss.ridge, caps / 2)
+            x = np.where(np.isinf(x), UNCAPPED_START * natural, np.minimum(x, LARGEST_START * natural))
+            ups, downs = (np.sum(x, axis=(0, 1), where=self.signs * side > 0) for side in (1, -1))
             x *= np.minimum(ups, downs) / np.where(self.signs > 0, ups, downs)
-        self.primal = np.concatenate(
-            [x.ravel(), (caps - x.ravel())[self.capped], self.weights[: self.learns * len(kernels)]]
-        )
-        self.bias = np.zeros(loss.shape[1])
+        room = (caps - x).ravel()[self.capped]
+        self.primal = np.concatenate([x.ravel(), room, self.weights[: self.learnt]])
         self._update_products()
-        self.bias = (loss.b - self.f).mean(axis=0)
+
+    def _start_dual(self) -> None:
+        """Multipliers that make the point stationary, with products of about one size."""
+        weight_set, x = self.problem.weight_set, self.primal[self.x]
+        self.bias = (self.problem.loss.b - self.f).mean(axis=0)
         slopes = self._slopes()
-        spread = np.abs(slopes).mean() + 1e-2 * np.abs(self.f).max() + 1e-8
-        mu = spread * x.mean()
-        z, w = np.maximum(slopes, 0) + mu / x.ravel(), np.maximum(-slopes, 0)[self.capped] + mu / self.primal[self.s]
-        self.t = self.ball.support(self.q) / 2 + mu * len(kernels)
-        v = mu / self.primal[self.eta] + (self.ball.p == 1) * (self.t - self.q / 2)[: self.learns * len(kernels)]
+        typical_slope = np.abs(slopes).mean() + 1e-2 * np.abs(self.f).max() + 1e-8
+        mu = typical_slope * x.mean()
+        self.t = weight_set.support(self.q) / 2 + mu * len(self.q)
+        z = np.maximum(slopes, 0) + mu / x
+        w = np.maximum(-slopes, 0)[self.capped] + mu / self.primal[self.s]
+        v = mu / self.primal[self.eta]
+        if is_simplex(weight_set):
+            v += (self.t - self.q / 2)[: self.learnt]
         self.dual = np.concatenate([z, w, v])
 
     @property
     def mu(self) -> float:
         return float(self.primal @ self.dual) / len(self.primal)
 
-    def step(self) -> None:
-        system = self._factorise()
-        products = self.primal * self.dual
-        affine = self._direction(system, -products)
-        length = self._longest(affine)
-        reached = (self.primal + length * affine.primal) @ (self.dual + length * affine.dual) / products.sum()
-        second_order = affine.primal * affine.dual * (1.0 if length > 0.1 else length)  # it misleads after a short step
-        direction = self._direction(system, reached**3 * self.mu - products - second_order)
-        length = self._longest(direction, max(0.99, 1 - reached))
-        self.primal, self.dual = self.primal + length * direction.primal, self.dual + length * direction.dual
-        self.bias, self.t = self.bias + length * direction.bias, self.t + length * direction.t
-        if self.learns:
-            self.primal[self.eta] = self.weights = self.ball.repair(self.primal[self.eta])
-        self._update_products()
+    def factorise(self) -> Work[None]:
+        """Eliminating the multipliers leaves the barrier's curvature z/x + w/s on each x, and v/η on each weight."""
+        yield None
+        ratios = self.dual / self.primal
+        curvature = ratios[self.x].copy()
+        curvature[self.capped] += ratios[self.s]
+        self.part_curvature = curvature.reshape(self.signs.shape)
+        self.curvature = 1 / (1 / self.part_curvature).sum(axis=0)  # on a, which its parts share
+        K, diagonal = self.problem.kernels.combine(self.weights), self.problem.loss.ridge + self.curvature
+        if self.learnt:
+            normal, elasticity = cast(HasNormal, self.problem.weight_set).normal(self.weights)
+            set_curvature = elasticity * np.maximum(self.t * normal, self.q / 2) / self.weights
+            self.system = SaddleSystem(K, diagonal, self.G, ratios[self.eta] + set_curvature, normal)
+        else:
+            self.system = SaddleSystem(K, diagonal, self.G[:0], np.zeros(0), np.zeros(0))
+        self.run.count("factorisations", self.problem.loss.shape[1])
+        self.run.count("kernel_passes", 2)
+
+    def direction(self, mu: float, correction: Correction[_Direction] | None) -> Work[_Direction]:
+        yield from ()  # It is quick, and needs no heartbeat.
+        changes = mu - self.primal * self.dual  # that the products are to make
+        if correction is not None:
+            changes -= correction.weight * correction.predictor.primal * correction.predictor.dual
+        multipliers = self.dual + changes / self.primal  # the new ones, but for the effect of the step
+        residuals = multipliers[self.x] - self._slopes()
+        residuals[self.capped] -= multipliers[self.s]
+        residuals = residuals.reshape(self.signs.shape)
+        shares = self.curvature / self.part_curvature  # of a change in a, that each of its parts makes
+        sample_residual = (shares * self.signs * residuals).sum(axis=0)
+        kernel_residual = multipliers[self.eta] + self.q[: self.learnt] / 2 - self.t * self.system.normal
+        imbalance = self.problem.loss.total - self.a.sum(axis=0)
+        da, dbias, deta, dt = self.system.solve(sample_residual, imbalance, kernel_residual)
+        dx = self.signs * shares * da
+        if len(dx) == 2:  # The two parts of a can also move together.
+            dx += residuals.sum(axis=0) / self.part_curvature.sum(axis=0)
+        primal = np.concatenate([dx.ravel(), -dx.ravel()[self.capped], deta])
+        return _Direction(primal, (changes - self.dual * primal) / self.primal, dbias, dt)
+
+    def largest_steps(self, direction: _Direction) -> Lengths:
+        return Lengths(largest_step(self.primal, direction.primal), largest_step(self.dual, direction.dual))
+
+    def mu_after(self, direction: _Direction, lengths: Lengths) -> float:
+        primal, dual = self.primal + lengths.primal * direction.primal, self.dual + lengths.dual * direction.dual
+        return float(primal @ dual) / len(primal)
+
+    def moved(self, direction: _Direction, lengths: Lengths) -> Self:
+        del self.system  # Its factors would double the memory.
+        new = copy(self)
+        new.primal, new.dual = (
+            self.primal + lengths.primal * direction.primal,
+            self.dual + lengths.dual * direction.dual,
+        )
+        new.bias, new.t = self.bias + lengths.dual * direction.bias, self.t + lengths.dual * direction.t
+        if not np.isfinite(new.mu):
+            raise np.linalg.LinAlgError("the step has overflowed")
+        if self.learnt:
+            new.primal[self.eta] = new.weights = self.problem.weight_set.repair(new.primal[self.eta])
+        new._update_products()
+        return new
+
+    def candidate(self) -> Candidate:
+        """Near the optimum, a point with exact zeros is offered in place of the interior one."""
+        gap = estimate_gap(self.problem, self.weights, self.a, self.f, self.q).total
+        self.progress.record(gap)
+        if not self.progress.steps_within_tol:
+            return Candidate(**self.raw(), estimate=gap)
+        weights, alpha = self._rounded()
+        others = (
+            [self.raw() | {"weights": weights}, self.raw()] if self.progress.steps_within_tol > ROUNDED_TRIES else []
+        )
+        return Candidate(weights=weights, alpha=alpha, estimate=gap, alternatives=others)
+
+    def is_at_rounding(self) -> bool:
+        return self.progress.idle_steps >= self.progress.patience
+
+    def raw(self) -> dict[str, Any]:
+        return {"weights": self.weights, "alpha": self.problem.loss.alpha(self.a)}
+
+    def _rounded(self) -> tuple[Array, Array]:
+        """η and α, with each variable that is smaller than its multiplier, each on its own scale, put on its bound."""
+        loss, weights = self.problem.loss, self.weights
+        x, room = self.primal[self.x].copy(), self.primal[self.s]
+        caps = x[self.capped] + room
+        unit = x.max() / (np.abs(loss.b).max() or np.abs(self.f).max())
+        is_full = room < unit * self.dual[self.s]
+        x[x < unit * self.dual[self.x]] = 0.0
+        x[self.capped[is_full]] = caps[is_full]
+        if self.learnt and is_simplex(self.problem.weight_set):
+            weights = np.where(weights * self.t < self.dual[self.eta], 0.0, weights)
+        return weights, loss.alpha(self._signed_sum(x))
 
     def _update_products(self) -> None:
-        self.a = (self.signs * self.primal[self.x].reshape(self.signs.shape)).sum(axis=0)
-        self.G = self.problem.kernels.products(self.a)  # (m, n, outputs)
+        self.a = self._signed_sum(self.primal[self.x])
+        self.G = self.problem.kernels.products(self.a)  # (m, n, outputs) K_m a
         flat = self.G.reshape(len(self.G), -1)
-        self.q, self.f = flat @ self.a.ravel(), (self.weights @ flat).reshape(self.a.shape)
+        self.q = flat @ self.a.ravel()
+        self.f = (self.weights @ flat).reshape(self.a.shape)
+
+    def _signed_sum(self, x: Array) -> Array:
+        return (self.signs * x.reshape(self.signs.shape)).sum(axis=0)
 
     def _slopes(self) -> Array:
+        """The left side of the first equation, for each x."""
         loss = self.problem.loss
         return (self.signs * (self.f + loss.ridge * self.a + self.bias - loss.b)).ravel() + loss.epsilon
-
-    def _factorise(self) -> SaddleSystem:
-        ratios, p = self.dual / self.primal, self.ball.p
-        self.stiffness = ratios[self.x].copy()
-        self.stiffness[self.capped] += ratios[self.s]
-        self.compliance = (1 / self.stiffness).reshape(self.signs.shape).sum(axis=0)  # of a, from those of its parts
-        K, diagonal = self.problem.kernels.combine(self.weights), self.problem.loss.ridge + 1 / self.compliance
-        if not self.learns:
-            return SaddleSystem(K, diagonal, self.G[:0], np.zeros(0), np.zeros(0))
-        bend = (p - 1) * np.maximum(self.t * self.weights ** (p - 1), self.q / 2) / self.weights
-        return SaddleSystem(K, diagonal, self.G, ratios[self.eta] + bend, self.weights ** (p - 1))
-
-    def _direction(self, system: SaddleSystem, targets: Array) -> _Direction:
-        """The Newton step that zeroes the residuals, and changes each product primal · dual by its target."""
-        aims = targets / self.primal + self.dual  # the new multipliers, but for the effect of the step
-        pull = aims[self.x] - self._slopes()
-        pull[self.capped] -= aims[self.s]
-        pull = pull.reshape(self.signs.shape)
-        shares = 1 / (self.stiffness.reshape(self.signs.shape) * self.compliance)
-        force = (shares * self.signs * pull).sum(axis=0)
-        push = aims[self.eta] + self.q / 2 - self.t * system.normal if self.learns else np.zeros(0)
-        da, bias, deta, t = system.solve(force, self.problem.loss.total - self.a.sum(axis=0), push)
-        dx = self.signs * shares * da
-        if len(dx) == 2:  # the two parts of a can also move together
-            dx += pull.sum(axis=0) / self.stiffness.reshape(dx.shape).sum(axis=0)
-        dx = dx.ravel()
-        primal = np.concatenate([dx, -dx[self.capped], deta])
-        return _Direction(primal, (targets - self.dual * primal) / self.primal, bias, t)
-
-    def _longest(self, direction: _Direction, share: float = 1.0) -> float:
-        """The longest step, up to 1, that goes at most `share` of the way to the boundary."""
-        fastest = -min((direction.primal / self.primal).min(), (direction.dual / self.dual).min())
-        return min(1.0, min(share, 1 - 1e-6) / fastest) if fastest > 0 else 1.0
-
-    def estimate(self) -> float:
-        return estimate_gap(self.problem, self.weights, self.a, self.f, self.q).total
-
-    def candidate(self, estimate: float) -> Candidate:
-        return Candidate(weights=self.weights, alpha=self.problem.loss.alpha(self.a), estimate=estimate)
-
-    def rounded(self, keep_raw: bool) -> Candidate:
-        """Put each variable that is smaller than its multiplier, each on its own scale, on its bound."""
-        loss, x, weights = self.problem.loss, self.primal[self.x].copy(), self.weights
-        unit = x.max() / (np.abs(loss.b).max() or np.abs(self.f).max())
-        full = self.primal[self.s] < unit * self.dual[self.s]
-        x[x < unit * self.dual[self.x]] = 0.0
-        x[self.capped[full]] = (self.primal[self.x][self.capped] + self.primal[self.s])[full]
-        if self.learns and self.ball.p == 1:
-            weights = np.where(weights * self.t < self.dual[self.eta], 0.0, weights)
-        alpha = loss.alpha((self.signs * x.reshape(self.signs.shape)).sum(axis=0))
-        raw = self.candidate(0.0).parts
-        others = [{**raw, "weights": weights}, raw] if keep_raw else []
-        return Candidate(weights=weights, alpha=alpha, estimate=self.estimate(), alternatives=others)

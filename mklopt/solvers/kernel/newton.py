@@ -1,105 +1,143 @@
-"""Chapelle's Newton method on the kernel weights."""
+"""Chapelle's Newton method on the kernel weights: `ProximalNewton` on M(η), with a QP over the weight set as its step."""
 
-from dataclasses import dataclass, replace
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from mklopt.base.arrays import Array
+from mklopt.base.arrays import Array, Indices
 from mklopt.base.memory import too_large
-from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.kernel.ball_model import ball_model
+from mklopt.formulations.kernel import KernelPoint
+from mklopt.formulations.kernel.weight_sets import is_simplex
+from mklopt.solvers.contract import Run, Steps, Work
+from mklopt.solvers.kernel.boundary import Boundary, boundary_at
 from mklopt.solvers.kernel.method import KernelMethod
-from mklopt.solvers.kernel.weight_steps import first_svm, line_search
-from mklopt.solvers.kernel.working_set import entering, first_set
-from mklopt.solvers.svm import BoxQP, Evaluation
+from mklopt.solvers.kernel.objective import SmoothedValue, first_svm, only_alpha_lags
+from mklopt.solvers.kernel.working_set import first_prices
+from mklopt.solvers.methods import DampingRule, ProximalNewton, ProximalRule
+from mklopt.solvers.methods.damping import Damping
+from mklopt.solvers.methods.proximal_newton import Modelled
+from mklopt.solvers.methods.proximal_point import ProximalTerm
+from mklopt.solvers.methods.working_set import Prices
+from mklopt.solvers.svm import BoxQP, Evaluation, WeightedKernels
 
-HESSIAN_ROWS = 3000  # with more free support vectors, factorising them all costs more than the steps it saves
-SMOOTHING = 0.002  # at the first step; see `Evaluation.recentred`
+# Tolerances of the SVM's margins.
+FIRST_TOL = 0.01  # as a share of the gap at the start
+NEXT_TOL = 0.05  # as a share of the gap that the next step should reach
+SLOWEST_RATE = 0.01  # that step is expected to cut the gap at least by this factor, and later to square it
+LONE_SVM_TOL, LOOSEST_TOL = 10, 0.1  # with fixed weights: a multiple of the run's tolerance, and its limit
+TIGHTENING = 0.1  # the factor when the SVM is all that is left to improve
+
+LAGGING = 0.2  # the proximal term lags if α's part of the gap is above this share of the weights' part
+QP_TOL = 1e-4  # of the model's QP, as a share of the gap
+SMALL_WEIGHT = 0.1  # the share of the mean weight that keeps the damping of a zero weight finite
+LEAST_NORMAL, LEAST_CURVATURE = 1e-8, 1e-10  # which keep the QP well scaled
+STEP_COST, STEP_COST_PER_PAIR = 2e6, 10  # nanoseconds: of any step, and for each pair of rows
 
 
 @dataclass(frozen=True)
-class KernelNewton(KernelMethod):
+class KernelNewton(KernelMethod, ProximalNewton):
     """Minimise M(η), the value of the SVM on K_η, with its closed-form gradient and Hessian (Chapelle, 2008).
 
-    Each step minimises the quadratic model of M over the weight set, and searches along the way there. M is smoothed by
-    a proximal term on α, which grows when the model proves poor and fades when it is all that is left of the gap.
-    Past 3,000 free support vectors the Hessian is taken on a sample of them.
+    `KernelNewton(working_set=False, damping=DampingRule(), smoothing=ProximalRule())` is the method as published.
+    The arguments not listed here are those of `KernelMethod` and `ProximalNewton`.
+
+    Args:
+        damping: The share of diag(q / η), an upper bound on the Hessian, that is added to it.
+        smoothing: The proximal term on α, which removes the kinks of M.
+        hessian_rows: With more free support vectors than these, the Hessian is taken on a sample of them.
     """
+
+    _: KW_ONLY
+    damping: DampingRule = DampingRule(restart=0.1, most=1.0)
+    smoothing: ProximalRule = ProximalRule(first=0.002)
+    hessian_rows: int = 3000
 
     name = "newton"
     title = "Chapelle's Newton method"
 
-    def refusal(self, problem: KernelProblem) -> str | None:
+    def refusal(self, problem: WeightedKernels) -> str | None:
         m = 0 if self.uses_working_set(problem) else len(problem.kernels)
         return too_large(8 * m * (4 * m + 2 * problem.loss.b.size))
 
-    def iterate(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        """Where a pass over all kernels costs less than a step, each step prices them, and no outer loop is needed."""
-        step_cost = 2e6 + 10 * problem.kernels.n**2  # nanoseconds
+    def iterate(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        # What the steps learn of M holds from one working set to the next.
+        steps = partial(self._steps, Damping(self.damping), ProximalTerm(self.smoothing, run.gap))
+        step_cost = STEP_COST + STEP_COST_PER_PAIR * problem.kernels.n**2
         if not self.uses_working_set(problem) or problem.kernels.cost_of_forms() > step_cost:
-            return super().iterate(problem, start, run)
-        kernels, weights = first_set(problem, start, run), np.zeros(len(start.weights))
+            return self._apply(steps, problem, start, run)
+        # A pass over all kernels costs less than a step, so each step prices them, and no outer loop is needed.
+        kernels = self.pricing.members(first_prices(problem, start, run))
+        weights = np.zeros(len(start.weights))
         weights[kernels] = start.weights[kernels]
-        return self.steps(problem, replace(start, weights=problem.weight_set.repair(weights)), run)
+        return steps(problem, replace(start, weights=problem.weight_set.repair(weights)), run)
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        trust, failures = run.kept.setdefault("trust", _Trust(SMOOTHING * run.gap)), 0
-        tol = min(10 * run.tol, 0.1) if problem.has_fixed_weights else run.gap / 100
+    def _steps(
+        self, damping: Damping, term: ProximalTerm, problem: WeightedKernels, start: KernelPoint, run: Run
+    ) -> Steps:
+        tol = min(LONE_SVM_TOL * run.tol, LOOSEST_TOL) if problem.has_fixed_weights else FIRST_TOL * run.gap
         here = yield from first_svm(problem, start, run, tol)
-        while failures < 8:
-            gap, length = here.gap, 1.0
-            if gap.total <= run.tol or gap.kernels <= gap.samples / 100:
-                tol /= 10
-            else:
-                tol = min(tol, max(min(gap.kernels, 0.01) * gap.kernels, run.tol) / 20)
-            if gap.kernels > gap.samples / 100:
-                here = here if here.function.smoothed else here.recentred(trust.smoothing, tol)
-                here, length = line_search(here, _newton_step(here, trust.damping, run), tol)
-            solved = here.gap.samples > here.gap.kernels / 5 and here.gap.total > run.tol / 2
-            if trust.update(length, solved):
-                here = here.recentred(trust.smoothing, tol)
-            failures = failures + 1 if length == 0 or not here.gap.total > 1e-15 else 0
-            yield here.candidate()
+        objective = _NewtonModel(self, term, tol, run)
+        yield from self.descend(objective, objective.prepared(here), damping, run)
 
 
-@dataclass
-class _Trust:
-    """How far the quadratic model is trusted. Short steps mean kinks nearby, and make the method careful."""
+class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
+    def __init__(self, method: KernelNewton, term: ProximalTerm, tol: float, run: Run) -> None:
+        super().__init__(term, tol, run)
+        self.method = method
 
-    smoothing: float  # the proximal term on α
-    damping: float = 0.0  # the share added to the Hessian of its upper bound, diag(q / η)
-    fade: float = 0.1  # the factor on the smoothing once the smoothed problem is solved
+    def minimise_model(self, here: Evaluation, damping: float) -> Work[Array]:
+        """The step in η that minimises the quadratic model of M along the boundary of the weight set."""
+        yield None
+        step = np.zeros(len(here.weights))
+        if only_alpha_lags(here):
+            return step
+        weight_set, kernels = here.function.problem.weight_set, self._movable(here)
+        weights, q = here.weights[kernels], here.q[kernels]
+        hessian = here.hessian(kernels, self.method.hessian_rows)
+        boundary = boundary_at(weight_set, here.weights, here.q).take(kernels)
+        upper_bound = q / (weights + SMALL_WEIGHT * weights[weights > 0].mean())  # on the Hessian's diagonal
+        damped = boundary._replace(curvature=boundary.curvature + damping * upper_bound)
+        tol = QP_TOL * min(1.0, here.gap.kernels)
+        step[kernels] = _minimiser(weights, q, hessian, damped, weight_set.support(here.q), tol, self.run) - weights
+        return step
 
-    def update(self, length: float, solved: bool) -> bool:
-        """After a step of that length; returns whether the proximal term is to be centred anew."""
-        self.damping = self.damping / 4 if length == 1 else min(1.0, max(4 * self.damping, 0.1 * (length < 0.3)))
-        if solved:
-            self.smoothing *= self.fade if length == 1 else 1.0
-            self.fade = max(0.1, self.fade**1.2)
-        elif length < 0.1:
-            self.smoothing, self.fade = min(1.0, 3 * self.smoothing), min(0.7, self.fade**0.5)
-        return solved or length < 0.1
+    def refine(self, here: Evaluation, length: float) -> Evaluation:
+        gap = here.gap
+        lags = gap.samples > LAGGING * gap.kernels and gap.total > self.run.tol / 2
+        if self.term.update(length, lags=lags, may_fade=length == 1):
+            here = self.recentred(here)
+        return self.prepared(here)
+
+    def prepared(self, here: Evaluation) -> Evaluation:
+        """Set the tolerance of the next step's SVMs. Bring in the proximal term when η first has to move."""
+        gap = here.gap
+        if gap.total <= self.run.tol or only_alpha_lags(here):
+            self.tol *= TIGHTENING
+        else:
+            next_gap = min(gap.kernels, SLOWEST_RATE) * gap.kernels
+            self.tol = min(self.tol, NEXT_TOL * max(next_gap, self.run.tol))
+        return here if here.function.smoothed or only_alpha_lags(here) else self.recentred(here)
+
+    def _movable(self, here: Evaluation) -> Indices:
+        """On the simplex, the kernels with weight and the worst violators among the others. Elsewhere, all."""
+        if not is_simplex(here.function.problem.weight_set):
+            return np.arange(len(here.weights))
+        has_weight = here.weights > 0
+        violates = ~has_weight & (here.q > here.weights @ here.q)
+        return self.method.pricing.members(Prices(np.flatnonzero(has_weight), np.flatnonzero(violates), here.q))
 
 
-def _newton_step(here: Evaluation, damping: float, run: Run) -> Array:
-    """The step in η that minimises the quadratic model of M along the boundary of the unit ball."""
-    ball = here.function.problem.weight_set
-    assert isinstance(ball, NormBall)
-    inside = (here.weights > 0) | (ball.p > 1)
-    deserving = np.flatnonzero(~inside & (here.q > here.weights @ here.q))
-    inside[entering(here.q, deserving, int(inside.sum()))] = True
-    kernels = np.flatnonzero(inside)
-    weights, q, level = here.weights[kernels], here.q[kernels], ball.support(here.q)
-    normal, bend, best = ball_model(ball.take(kernels), weights, q)
-    bend = bend + damping * q / (weights + 0.1 * weights[weights > 0].mean())
-    floor = np.minimum(weights, best) / 10 if ball.p > 1 else 0.0
-    scale = np.maximum(normal, 1e-8)  # in the variables scale ∘ η the tangent plane is that of a simplex
-    box = np.stack([scale * floor, np.full(len(q), np.inf), (bend / level + 1e-10) / scale**2])
-    model = BoxQP(here.hessian(kernels, HESSIAN_ROWS) / np.outer(scale, scale) / level, box)
-    solved = model.solve(
-        scale * weights, (q / level - normal) / 2 / scale, 1e-4 * min(1.0, here.gap.kernels), run.deadline
-    )
-    step = np.zeros(len(here.weights))
-    step[kernels] = solved / scale - weights
-    return step
+def _minimiser(
+    weights: Array, q: Array, hessian: Array, boundary: Boundary, level: float, tol: float, run: Run
+) -> Array:
+    """The η that minimises  -½ q's + ½ s'(hessian + diag curvature) s,  where s = η - weights and normal's = 0.
+
+    In the variables normal ∘ η that plane is a simplex, so this is the QP of an SVM. It is divided by `level`.
+    """
+    scale = np.maximum(boundary.normal, LEAST_NORMAL)
+    lower, upper = scale * boundary.floor, np.full(len(q), np.inf)
+    ridge = (boundary.curvature / level + LEAST_CURVATURE) / scale**2
+    qp = BoxQP(hessian / np.outer(scale, scale) / level, np.stack([lower, upper, ridge]))
+    descent = (q / level - boundary.normal) / 2 / scale  # A multiple of the normal changes nothing but the rounding.
+    return qp.solve(scale * weights, descent, tol, run.deadline) / scale

@@ -1,15 +1,17 @@
 """SimpleMKL."""
 
-from collections.abc import Generator
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from mklopt.formulations.kernel import KernelPoint, KernelProblem
-from mklopt.solvers.contract import Run, Steps
+from mklopt.formulations.kernel import KernelPoint
+from mklopt.solvers.contract import Run, Steps, Work
 from mklopt.solvers.kernel.method import SimplexMethod
-from mklopt.solvers.kernel.weight_steps import first_svm, line_search
-from mklopt.solvers.svm import Evaluation
+from mklopt.solvers.kernel.objective import first_svm, line_of
+from mklopt.solvers.methods.line_search import Armijo, LineSearch
+from mklopt.solvers.svm import Evaluation, WeightedKernels
+
+TIGHTENING = 0.01  # the factor on the SVMs' tolerance after a step that failed
 
 
 @dataclass(frozen=True)
@@ -18,27 +20,38 @@ class ReducedGradient(SimplexMethod):
 
     The largest weight η_μ takes up the slack of Σ η = 1. One gradient serves for a whole path: follow the direction D
     until a weight reaches 0, drop that weight from D, and go on while M falls. Armijo's rule searches the last stretch.
+    The arguments not listed here are those of `KernelMethod`.
+
+    Args:
+        line_search: For the last stretch of each path.
+        svm_accuracy: The tolerance of the SVMs' margins, as a share of the gap.
+        patience: The method ends after this many failed steps in a row.
     """
+
+    _: KW_ONLY
+    line_search: LineSearch = Armijo()
+    svm_accuracy: float = 1e-3
+    patience: int = 4
 
     name = "reduced-gradient"
     title = "SimpleMKL"
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        tol = run.gap / 1000
+    def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        tol = self.svm_accuracy * run.gap
         here = yield from first_svm(problem, start, run, tol)
         failures = 0
-        while failures < 4:
-            tol = min(tol, here.gap.kernels / 1000)
-            there = yield from _descend(here, tol)
-            if there is here:  # the gradient may be too rough
-                tol /= 100
+        while failures < self.patience:
+            tol = min(tol, self.svm_accuracy * here.gap.kernels)
+            there = yield from _descend(here, self.line_search, tol, run)
+            if there is here:  # The gradient may be too rough.
+                tol *= TIGHTENING
                 here, failures = here.moved_to(here.weights, tol), failures + 1
             else:
                 here, failures = there, 0
             yield here.candidate()
 
 
-def _descend(here: Evaluation, tol: float) -> Generator[None, None, Evaluation]:
+def _descend(here: Evaluation, search: LineSearch, tol: float, run: Run) -> Work[Evaluation]:
     basic = int(here.weights.argmax())  # μ
     kernels, D = here.function.problem.kernels, here.gradient[basic] - here.gradient
     K_D, summed = np.zeros(()), np.zeros(len(D))  # Σ summed_m K_m: at a corner only two of its terms change
@@ -59,6 +72,6 @@ def _descend(here: Evaluation, tol: float) -> Generator[None, None, Evaluation]:
         else:
             corner, K_D, summed = here.moved_to(weights, tol), np.zeros(()), np.zeros(len(D))
         if not corner.value < here.value:
-            return line_search(here, length * D, tol)[0] if here.gradient @ D < 0 else here
+            return search(line_of(here, length * D, tol), run)[0] if here.gradient @ D < 0 else here
         here = corner
         yield None

@@ -5,12 +5,14 @@ import numpy as np
 from mklopt.base.arrays import Array
 from mklopt.base.linalg import cholesky_solve, forward_solve, ridged_cholesky
 
+MANY_KERNELS = 1000  # with fewer, the system in the weights is factored whatever the number of samples
+
 
 class SaddleSystem:
     """Solves, with one n × n factorisation for each output and a Schur complement in the weights,
 
-        (K + diag D) da + G'dη + dbias = force        1'da = imbalance
-        -G da + diag(E) dη + normal dt = push         normal'dη = 0
+        (K + diag D) da + G'dη + dbias = sample_residual        1'da = imbalance
+        -G da + diag(E) dη + normal dt = kernel_residual        normal'dη = 0
 
     D has the shape (n, outputs), G (m, n, outputs), E and `normal` (m,).
     """
@@ -26,20 +28,22 @@ class SaddleSystem:
         B = np.array([forward_solve(factor, G[:, :, k].T) for k, factor in enumerate(self.factors)])  # (outputs, n, m)
         self.along = (self.ones[:, None] @ B)[:, 0] / self.lengths[:, None]  # (outputs, m)
         self.B = (B - self.ones[:, :, None] * self.along[:, None]).reshape(-1, len(E))
-        self.wide = len(E) > max(len(self.B), 1000)
+        self.wide = len(E) > max(len(self.B), MANY_KERNELS)
         self.schur = (
             ridged_cholesky((self.B / E) @ self.B.T, 1.0) if self.wide else ridged_cholesky(self.B.T @ self.B, E)
         )
         self.response = self._solve_weights(normal)
 
-    def solve(self, force: Array, imbalance: Array, push: Array) -> tuple[Array, Array, Array, float]:
+    def solve(
+        self, sample_residual: Array, imbalance: Array, kernel_residual: Array
+    ) -> tuple[Array, Array, Array, float]:
         """da, dbias, dη and dt."""
-        whitened = np.array([forward_solve(factor, force[:, k]) for k, factor in enumerate(self.factors)])
+        whitened = np.array([forward_solve(factor, sample_residual[:, k]) for k, factor in enumerate(self.factors)])
         bias = ((self.ones * whitened).sum(axis=1) - imbalance) / self.lengths
         whitened -= self.ones * bias[:, None]
         deta, dt = np.zeros(0), 0.0
         if len(self.E):
-            deta = self._solve_weights(push + whitened.ravel() @ self.B + imbalance @ self.along)
+            deta = self._solve_weights(kernel_residual + whitened.ravel() @ self.B + imbalance @ self.along)
             dt = float(self.normal @ deta / (self.normal @ self.response))
             deta -= dt * self.response
             whitened -= (self.B @ deta).reshape(whitened.shape)

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.kernel import KernelPoint, KernelProblem
+from mklopt.formulations.kernel import KernelPoint
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.kernel.method import SimplexMethod
-from mklopt.solvers.kernel.weight_steps import first_svm
-from mklopt.solvers.svm import Evaluation
+from mklopt.solvers.kernel.objective import first_svm
+from mklopt.solvers.svm import Evaluation, WeightedKernels
 from mklopt.solvers.svm.estimate import sample_gap
 
+FIRST_TOL, NEXT_TOL = 1e-3, 1e-2  # of the SVMs' margins, as shares of the gap
+TIGHTEST_TOL = 1e-14
 OPTIONS: dict[str, bool | float | str] = {
     "output_flag": False,
     "presolve": "off",
@@ -28,19 +30,20 @@ class SILP(SimplexMethod):
     Every a gives a cut, M(η) ≥ gains(a) - ½ η'q(a). A linear program finds the η where the highest cut is lowest, and
     the SVM there gives the next cut. The iterates jump about, and a single a proves little. But the cuts' a, averaged by
     the program's multipliers, prove at least its value, so that average is offered too, with the best η so far.
+    Its arguments are those of `KernelMethod`.
     """
 
     name = "silp"
     title = "cutting planes (SILP)"
 
-    def steps(self, problem: KernelProblem, start: KernelPoint, run: Run) -> Steps:
-        loss, tol = problem.loss, run.gap / 1000
+    def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
+        loss, tol = problem.loss, FIRST_TOL * run.gap
         here = best = yield from first_svm(problem, start, run, tol)
         master = _Master(len(start.weights), problem.gap_unit(here.value) or 1.0)
         while answer := master.with_cut(here, run):
             weights, lower, average = answer
             gap = (_upper(best) - lower) / (problem.gap_unit(lower) or 1e-300)
-            tol = min(tol, max(gap, 0.0) / 100)
+            tol = min(tol, NEXT_TOL * max(gap, 0.0))
             last, here = here, here.moved_to(problem.weight_set.repair(weights), tol)
             best = min(best, here, key=_upper)
             yield Candidate(
@@ -49,9 +52,9 @@ class SILP(SimplexMethod):
                 alternatives=[{"weights": best.weights, "coef": loss.shaped(best.a), "alpha": loss.alpha(average)}],
             )
             if np.array_equal(last.a, here.a):
-                if not tol > 1e-14:
+                if not tol > TIGHTEST_TOL:
                     return
-                tol /= 100
+                tol *= NEXT_TOL
 
 
 def _upper(here: Evaluation) -> float:

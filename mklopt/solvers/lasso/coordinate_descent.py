@@ -1,6 +1,6 @@
 """Coordinate descent for the Lasso, on a working set of features."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,17 +9,20 @@ from mklopt.base import deadline
 from mklopt.base.arrays import Array, Indices, dense
 from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.base.triangular import LEAST_PIVOT
-from mklopt.formulations.lasso import Lasso, LassoPoint
-from mklopt.solvers.contract import Candidate, Method, Run, Steps
+from mklopt.formulations.lasso import LassoPoint
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.lasso.loops import descend
+from mklopt.solvers.lasso.method import LassoMethod, PenalisedSquares
+from mklopt.solvers.methods import WorkingSetRule
+from mklopt.solvers.methods.working_set import Prices
 
 BUDGET = 5e8  # flops between two candidates
-FEWEST_JOINERS = 40  # a working set holds this many features beside the support, or half as many again
 MOST_POLISHED = 1000  # non-zeros
+SMALL_GAP = 1e-3  # below this, a gap that stops falling is put down to rounding
 
 
 @dataclass(frozen=True)
-class LassoCoordinateDescent(Method):
+class LassoCoordinateDescent(LassoMethod):
     """Minimise over one coefficient at a time (Fu, 1998; Friedman et al., 2007):
 
         x_j ← soft threshold of x_j + A_j'r / ‖A_j‖² by λ / ‖A_j‖²,     r = b - Ax
@@ -28,46 +31,53 @@ class LassoCoordinateDescent(Method):
 
     Args:
         largest_set: The most features in a working set. Its Gram matrix is stored.
+        pricing: How many features enter the set at once.
     """
 
     largest_set: int = 3000
+    _: KW_ONLY
+    pricing: WorkingSetRule = WorkingSetRule(fewest=40, growth=0.5)
 
     name = "block-coordinate"
     title = "coordinate descent"
-    requires = Lasso
-    needs = "a Lasso"
 
-    def iterate(self, problem: Lasso, start: LassoPoint, run: Run) -> Steps:
-        x, penalty, best = start.coef.copy(), problem.penalty, np.inf
-        while True:
-            r = problem.residual_of(x)
-            correlations = r @ problem.A
-            gap = problem.relative_gap(x, r, correlations)
-            yield Candidate(coef=x.copy(), residual=r, estimate=gap)
-            chosen = self._working_set(problem, x, correlations)
-            columns, z = problem.A[:, chosen], x[chosen]
-            gram, tol = _gram(columns), _accuracy(gap, run.tol) * (penalty or np.abs(correlations).max())
-            if penalty == 0:  # nothing would stop a step along a null direction, so a proximal term keeps it short
-                gram[np.diag_indices_from(gram)] *= 1 + 2 * LEAST_PIVOT
-            descend(gram, correlations[chosen] + gram @ z, np.full(len(z), penalty), z, tol, BUDGET)
-            stuck = np.array_equal(z, x[chosen])
-            at_rounding = stuck or best <= gap < 1e-3
-            if at_rounding and 0 < np.count_nonzero(x) <= min(len(r), MOST_POLISHED):
-                yield Candidate(coef=x.copy(), residual=_polished(problem, x, r))
-            if stuck:
-                return
-            x[chosen], best = z, min(best, gap)
+    def iterate(self, problem: PenalisedSquares, start: LassoPoint, run: Run) -> Steps:
+        return replace(self.pricing, largest=self.largest_set).solve(_SomeFeatures(problem, start.coef.copy(), run))
 
-    def _working_set(self, problem: Lasso, x: Array, correlations: Array) -> Indices:
+
+class _SomeFeatures:
+    """The iterate x, with its residual, its correlations A'r and its gap as of the last pricing."""
+
+    def __init__(self, problem: PenalisedSquares, x: Array, run: Run) -> None:
+        self.problem, self.x, self.run = problem, x, run
+        self.least_gap, self.is_stuck = np.inf, False
+
+    def price(self) -> Work[Prices | None]:
+        if self.is_stuck:
+            return None
+        problem, x = self.problem, self.x
+        self.residual = problem.residual_of(x)
+        self.correlations = self.residual @ problem.A
+        self.gap = problem.relative_gap(x, self.residual, self.correlations)
+        yield Candidate(coef=x.copy(), residual=self.residual, estimate=self.gap)
         support = np.flatnonzero(x != 0)
-        size = min(len(support) + max(len(support) // 2, FEWEST_JOINERS), self.largest_set)
-        if size >= len(x):
-            return np.arange(len(x))
-        urgency = (np.abs(correlations) - problem.penalty) / problem.column_norms
-        # A support that doesn't fit competes for the places, by how far each of its members is from optimal.
-        faults = np.abs(correlations[support] - problem.penalty * np.sign(x[support])) / problem.column_norms[support]
-        urgency[support] = np.inf if len(support) + FEWEST_JOINERS <= size else faults
-        return np.sort(np.argpartition(urgency, -size)[-size:])
+        violations = np.abs(self.correlations) - problem.penalty
+        violations[support] = np.abs(self.correlations[support] - problem.penalty * np.sign(x[support]))
+        return Prices(support, np.flatnonzero(x == 0), violations / problem.column_norms)
+
+    def solve_on(self, members: Indices) -> Work[None]:
+        problem, x, penalty = self.problem, self.x, self.problem.penalty
+        gram, z = _gram(problem.A[:, members]), x[members]
+        if penalty == 0:  # Nothing would stop a step along a null direction, so a proximal term keeps it short.
+            gram[np.diag_indices_from(gram)] *= 1 + 2 * LEAST_PIVOT
+        tol = _accuracy(self.gap, self.run.tol) * (penalty or np.abs(self.correlations).max())
+        descend(gram, self.correlations[members] + gram @ z, np.full(len(z), penalty), z, tol, BUDGET)
+        self.is_stuck = np.array_equal(z, x[members])
+        is_at_rounding = self.is_stuck or self.least_gap <= self.gap < SMALL_GAP
+        if is_at_rounding and 0 < np.count_nonzero(x) <= min(len(self.residual), MOST_POLISHED):
+            yield Candidate(coef=x.copy(), residual=_polished(problem, x, self.residual))
+        x[members] = z
+        self.least_gap = min(self.least_gap, self.gap)
 
 
 def _accuracy(gap: float, goal: float) -> float:
@@ -80,7 +90,7 @@ def _gram(columns: Any) -> Array:
     return np.ascontiguousarray(dense(columns.T @ columns))
 
 
-def _polished(problem: Lasso, x: Array, r: Array) -> Array:
+def _polished(problem: PenalisedSquares, x: Array, r: Array) -> Array:
     """The nearest r with A_j'r = λ sign(x_j) on the support. Under a tiny penalty, b - Ax misses that by its rounding."""
     columns = problem.A[:, np.flatnonzero(x)]
     misses = r @ columns - problem.penalty * np.sign(x[x != 0])

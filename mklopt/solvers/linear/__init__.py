@@ -1,6 +1,1 @@
-"""What the solvers of `LinearMKL` share."""
-
-from mklopt.solvers.linear.fit import Design, Fit, row_norms
-from mklopt.solvers.linear.method import LinearMethod, Progress
-
-__all__ = ["Design", "Fit", "LinearMethod", "Progress", "row_norms"]
+"""The oracles, the linear algebra and the solvers of `LinearMKL`."""

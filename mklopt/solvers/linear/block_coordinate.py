@@ -1,13 +1,15 @@
 """Block coordinate descent for `LinearMKL`."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 from scipy.sparse import csc_array
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
-from mklopt.solvers.linear import Fit, LinearMethod, Progress
+from mklopt.solvers.contract import Run, Work
+from mklopt.solvers.linear.fit import Fit
+from mklopt.solvers.linear.method import Improve, LinearMethod
 
 DEPTH = 5  # sweeps between extrapolations
 MOST_ROUNDS = 100  # of that many sweeps, between two looks at all features
@@ -21,12 +23,22 @@ class LinearBlockCoordinate(LinearMethod):
     """Update one feature's row W_j at a time, for all classes at once (Blondel, Seki and Uehara, 2013).
 
     Every few sweeps Anderson's extrapolation of them is tried (Bertrand and Massias, 2021), and kept if it is better.
+    The arguments not listed here are those of `LinearMethod`.
+
+    Args:
+        extrapolates: Whether to try the extrapolation.
     """
+
+    _: KW_ONLY
+    extrapolates: bool = True
 
     name = "block-coordinate"
     title = "block coordinate descent"
 
-    def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
+    def inner_solver(self, run: Run) -> Improve:
+        return self._improve
+
+    def _improve(self, fit: Fit, goal: float) -> Work[Fit]:
         design, X = fit.design, csc_array(fit.design.X)
         columns = X.indptr.astype(np.intp), X.indices.astype(np.intp), X.data
         batches = np.array_split(np.arange(X.shape[1]), 1 + int(X.size * fit.W.shape[1] / WORK))
@@ -42,7 +54,9 @@ class LinearBlockCoordinate(LinearMethod):
                 history.append(W)
             if fit.gap <= goal:
                 break
-            fit = min(fit, design.fit(_extrapolated(np.array(history)), fit.bias), key=lambda each: each.value)
+            if self.extrapolates:
+                guess = design.fit(_extrapolated(np.array(history)), fit.bias)
+                fit = guess if guess.value < fit.value else fit
         return fit
 
 
@@ -70,10 +84,10 @@ def _sweep(
             # With the loss modelled by ½ L ‖step‖², the row points along its target and only its length is in question.
             for k in range(classes):
                 step[k] = W[j, k] + V[k] / L
-            reach = _norm(step)
-            length = max(L * reach - (total - size), 0.0) / (L + 1)
+            target_norm = _norm(step)
+            length = max(L * target_norm - (total - size), 0.0) / (L + 1)
             for k in range(classes):
-                step[k] = (length / reach * step[k] if length > 0 else 0.0) - W[j, k]
+                step[k] = (length / target_norm * step[k] if length > 0 else 0.0) - W[j, k]
             moved = _norm(step)
             allowed = L * (0.9 * moved**2 + 1e-30 * size**2)  # up to L moved², the objective falls
             if moved == 0 or _move(own, x, Y, costs, residuals, step) <= allowed:

@@ -1,9 +1,9 @@
 """The methods for one linear kernel per feature."""
 
-from mklopt.formulations.linear import LinearMKL
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method
 from mklopt.solvers.linear.block_coordinate import LinearBlockCoordinate
+from mklopt.solvers.linear.capability import LinearFeatures
 from mklopt.solvers.linear.first_order import LinearProximalGradient
 from mklopt.solvers.linear.newton import LinearNewton
 
@@ -12,4 +12,4 @@ METHODS: tuple[Method, ...] = (LinearNewton(), LinearBlockCoordinate(), LinearPr
 
 def auto(problem: Problem) -> Method | None:
     """Newton, which is the fastest on all the data in benchmarks/linear.py."""
-    return LinearNewton() if isinstance(problem, LinearMKL) else None
+    return LinearNewton() if isinstance(problem, LinearFeatures) else None

@@ -1,57 +1,68 @@
-"""Accelerated proximal gradient for `LinearMKL`."""
+"""`FISTA` on `LinearMKL`."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.solvers.linear import Fit, LinearMethod, Progress, row_norms
+from mklopt.solvers.contract import Run, Work
+from mklopt.solvers.linear.fit import Design, Fit, row_norms
+from mklopt.solvers.linear.method import Improve, LinearMethod
+from mklopt.solvers.methods import FISTA
+from mklopt.solvers.methods.fista import Composite
 
 MOST_STEPS = 2000  # between two looks at all features
 CHECK_EVERY = 5  # steps, since the gap takes a product
 
 
 @dataclass(frozen=True)
-class LinearProximalGradient(LinearMethod):
-    """FISTA (Beck and Teboulle, 2009) with restarts, in the metric of the features' lengths.
+class LinearProximalGradient(LinearMethod, FISTA):
+    """FISTA in the metric of the features' lengths, with the bias at its best throughout.
 
-    The bias is at its best throughout. The estimate L of the loss's curvature shrinks at every step and grows when a step
-    shows it to be too small, since only the support vectors have any curvature.
+    Its arguments are those of `LinearMethod` and `FISTA`.
     """
 
     name = "first-order"
-    title = "accelerated proximal gradient"
+    title = "FISTA with restarts"
 
-    def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
-        lengths, L = fit.design.curvatures(), memory.get("curvature", 1.0)
-        ahead, age = fit, 0
-        for step in range(1, MOST_STEPS):
-            new, L = _proximal_step(ahead, lengths, 0.9 * L)
-            overshot = np.vdot(lengths[:, None] * (ahead.W - new.W), new.W - fit.W) > 0
-            age = 0 if overshot else age + 1
-            momentum, last, fit = age / (age + 3), fit, new
-            if step % CHECK_EVERY == 0 and fit.gap <= goal:
-                break
-            ahead = fit.moved(momentum * (fit.W - last.W), momentum * (fit.g - last.g))
-            yield None
-        memory["curvature"] = L
-        return fit
+    def inner_solver(self, run: Run) -> Improve:
+        curvature = 1.0
 
+        def improve(fit: Fit, goal: float) -> Work[Fit]:
+            nonlocal curvature
+            steps = self.accelerate(_Objective(fit.design), fit, curvature)
+            for number, step in enumerate(islice(steps, MOST_STEPS), 1):
+                fit, curvature = step.x, step.L
+                if number % CHECK_EVERY == 0 and fit.gap <= goal:
+                    break
+                yield None
+            return fit
 
-def _proximal_step(fit: Fit, lengths: Array, L: float) -> tuple[Fit, float]:
-    """The step, and the L that it took. The loss's curvature is measured by its gradients, which rounding blurs less."""
-    while True:
-        metric = L * lengths
-        new = fit.design.fit(_shrunk(fit.W + fit.V / metric[:, None], metric), fit.bias)
-        too_curved = np.vdot(fit.a - new.a, new.g - fit.g) > metric @ row_norms(new.W - fit.W) ** 2
-        if not too_curved or len(lengths) <= L:  # no curvature exceeds the number of features
-            return new, max(L, 1e-12)
-        L *= 2
+        return improve
 
 
-def _shrunk(target: Array, metric: Array) -> Array:
-    """The W that minimises ½ (Σ ‖W_j‖)² + ½ Σ metric_j ‖W_j - target_j‖². Each row shrinks by λ / metric_j, λ = Σ ‖W_j‖."""
-    sizes = row_norms(target)
-    order = np.argsort(-sizes * metric)
-    total = (np.cumsum(sizes[order]) / (1 + np.cumsum(1 / metric[order]))).max()
-    return target * (np.maximum(sizes - total / metric, 0.0) / np.where(sizes > 0, sizes, 1.0))[:, None]
+class _Objective(Composite[Fit]):
+    """f is the loss, and g the regulariser ½ (Σ ‖W_j‖)²."""
+
+    def __init__(self, design: Design) -> None:
+        self.design, self.metric = design, design.curvatures()[:, None]
+        self.most_curvature = len(self.metric)  # the trace of the loss's Hessian in this metric
+
+    def at(self, x: Array, near: Fit) -> Fit:
+        return self.design.fit(x, near.bias)
+
+    def prox(self, target: Array, metric: Array) -> Array:
+        """Each row shrinks by λ / metric_j, where λ = Σ ‖W_j‖ after the shrinking."""
+        sizes, metric = row_norms(target), metric[:, 0]
+        order = np.argsort(-sizes * metric)  # in which the rows survive
+        total = (np.cumsum(sizes[order]) / (1 + np.cumsum(1 / metric[order]))).max()
+        shrunk_sizes = np.maximum(sizes - total / metric, 0.0)
+        return target * (shrunk_sizes / np.where(sizes > 0, sizes, 1.0))[:, None]
+
+    def above_tangent(self, y: Fit, x: Fit) -> float:
+        """By the change in the gradient, which has less rounding error than that in the value."""
+        return float(np.vdot(y.a - x.a, x.g - y.g)) / 2
+
+    def extrapolated(self, x: Fit, previous: Fit, beta: float) -> Fit:
+        return x.moved(beta * (x.W - previous.W), beta * (x.g - previous.g))

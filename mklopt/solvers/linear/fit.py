@@ -73,6 +73,7 @@ class Fit:
     g: Array  # (n, classes) XW
     a: Array  # (n, classes) Yα for α = Cξ, which is minus the loss's gradient in f
     loss: float
+    known_V: Array | None = None
 
     @cached_property
     def sizes(self) -> Array:
@@ -82,10 +83,19 @@ class Fit:
     @cached_property
     def V(self) -> Array:
         """(s, classes) X'a, minus the loss's gradient in W."""
-        return self.design.transposed_times(self.a)
+        return self.design.transposed_times(self.a) if self.known_V is None else self.known_V
+
+    @property
+    def x(self) -> Array:
+        """W, as the general methods call it."""
+        return self.W
+
+    @property
+    def gradient(self) -> Array:
+        return -self.V
 
     @cached_property
-    def pulls(self) -> Array:
+    def correlations(self) -> Array:
         """(s,) ‖V_j‖. At the optimum none exceeds Σ ‖W_j‖."""
         return row_norms(self.V)
 
@@ -96,16 +106,14 @@ class Fit:
     @cached_property
     def gap(self) -> float:
         """Relative, on these features, at the best multiple of a."""
-        along, level = np.vdot(self.W, self.V), self.pulls.max() ** 2
+        along, level = np.vdot(self.W, self.V), self.correlations.max() ** 2
         unscaled = (self.sizes.sum() ** 2 + level) / 2 - along
         saved_by_scaling = (along - level) ** 2 / (2 * (level + 2 * self.loss) or 1.0)
         return max(float(unscaled - saved_by_scaling) / self.value, 0.0)
 
     def on(self, features: Indices) -> Fit:
         """The same model on fewer features, which include all that it uses."""
-        part = replace(self, design=self.design.take(features), W=self.W[features])
-        vars(part)["V"] = self.V[features]  # fills the cache
-        return part
+        return replace(self, design=self.design.take(features), W=self.W[features], known_V=self.V[features])
 
     def under(self, loss: Loss) -> Fit:
         return replace(self.design, loss=loss).fit(self.W, self.bias, self.g)

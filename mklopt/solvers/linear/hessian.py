@@ -6,7 +6,7 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices, dense, is_sparse
 from mklopt.base.jit import compiled
-from mklopt.solvers.linear import Fit
+from mklopt.solvers.linear.fit import Fit
 
 BLOCK = 2**21  # entries of X that are made dense at a time
 

@@ -1,58 +1,85 @@
 """The outer loop of every solver of `LinearMKL`: a working set of features, on each stage of C."""
 
-from collections.abc import Generator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
 
 from mklopt.base.arrays import Indices
-from mklopt.formulations.linear import LinearMKL, LinearPoint
-from mklopt.solvers.contract import Candidate, Method, Run, Steps
+from mklopt.formulations.linear import LinearPoint
+from mklopt.solvers.contract import Candidate, Method, Run, Steps, Work
+from mklopt.solvers.linear.capability import LinearFeatures
 from mklopt.solvers.linear.fit import Fit
 from mklopt.solvers.linear.stages import first_stage
+from mklopt.solvers.methods import WorkingSetRule
+from mklopt.solvers.methods.working_set import Prices
 
-Progress: TypeAlias = Generator[None, None, Fit]  # heartbeats, and then a better fit
+Improve: TypeAlias = Callable[[Fit, float], Work[Fit]]  # heads for a relative gap, on the features of a fit
 
-FIRST_FEATURES = 32
-NEARLY = 0.9  # of the pull at which a feature enters, from which it is in the working set
-PATIENCE, STAGE_PATIENCE = 12, 2  # steps that lower neither the objective nor the gap
+NEARLY = 0.9  # a feature may enter once its correlation ‖X_j'a‖ has this share of what it needs to be used
+ACCURACY = 0.2  # a set is solved to this share of the whole problem's gap
+STAGE_PATIENCE = 2  # idle steps that end a stage of C
 ROUNDING = 1e-14
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class LinearMethod(Method):
-    """Each step prices all features by ‖X_j'a‖, and lets `improve` work on those in use and the best of the others."""
+    """Each step prices all features by ‖X_j'a‖, and works on those in use and the best of the others.
 
-    requires = LinearMKL
+    Args:
+        pricing: How many features enter the working set at once.
+        patience: The method ends after this many steps that lower neither the objective nor the gap.
+    """
+
+    pricing: WorkingSetRule = WorkingSetRule(fewest=32, growth=1.0)
+    patience: int = 12
+
+    requires = LinearFeatures
     needs = "one linear kernel per feature (LinearMKL)"
 
-    def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
-        """Head for a relative gap of `goal` on the features of `fit`. `memory` lasts from one step to the next."""
+    def inner_solver(self, run: Run) -> Improve:
+        """The method for one run. It may remember what it learns from one working set to the next."""
         raise NotImplementedError
 
-    def iterate(self, problem: LinearMKL, start: LinearPoint, run: Run) -> Steps:
-        stage, fit = first_stage(problem, start, run)
-        proof, idling, memory = _Proof(problem, fit), _Idling(), dict[str, float]()
-        while True:
-            yield proof.candidate(fit)
-            if not stage.is_last and (stage.is_solved_by(fit) or idling.steps > STAGE_PATIENCE):
-                stage, idling = stage.after(fit), _Idling()
-                fit = fit.under(stage.loss)
-            idling.see(fit)
-            if idling.steps > PATIENCE or not len(features := _working_set(fit)):
-                return
-            goal = max(fit.gap / 5, run.tol / 2 if fit.gap > run.tol else ROUNDING)
-            part = yield from self.improve(fit.on(features), goal, memory)
-            W = np.zeros_like(fit.W)
-            W[features] = part.W
-            fit = fit.design.fit(W, part.bias, part.design.times(part.W))
+    def iterate(self, problem: LinearFeatures, start: LinearPoint, run: Run) -> Steps:
+        yield from self.pricing.solve(_SomeFeatures(problem, start, self.inner_solver(run), self.patience, run))
+
+
+class _SomeFeatures:
+    """The fit on all features, and the stage of C that it is under."""
+
+    def __init__(self, problem: LinearFeatures, start: LinearPoint, improve: Improve, patience: int, run: Run) -> None:
+        self.improve, self.patience, self.run = improve, patience, run
+        self.stage, self.fit = first_stage(problem, start, run)
+        self.proof, self.idling = _Proof(problem, self.fit), _Idling()
+
+    def price(self) -> Work[Prices | None]:
+        yield self.proof.candidate(self.fit)
+        if not self.stage.is_last and (self.stage.is_solved_by(self.fit) or self.idling.steps > STAGE_PATIENCE):
+            self.stage, self.idling = self.stage.after(self.fit), _Idling()
+            self.fit = self.fit.under(self.stage.loss)
+        fit = self.fit
+        self.idling.see(fit)
+        is_used = fit.sizes > 0
+        is_wanted = ~is_used & (fit.correlations > NEARLY * fit.sizes.sum())
+        if self.idling.steps > self.patience or not (is_used.any() or is_wanted.any()):
+            return None
+        return Prices(np.flatnonzero(is_used), np.flatnonzero(is_wanted), fit.correlations)
+
+    def solve_on(self, members: Indices) -> Work[None]:
+        fit, tol = self.fit, self.run.tol
+        goal = max(ACCURACY * fit.gap, tol / 2 if fit.gap > tol else ROUNDING)
+        part = yield from self.improve(fit.on(members), goal)
+        W = np.zeros_like(fit.W)
+        W[members] = part.W
+        self.fit = fit.design.fit(W, part.bias, part.design.times(part.W))
 
 
 class _Proof:
     """The best a so far. That of any stage is feasible, and at a huge C the slacks are too small to give a better one."""
 
-    def __init__(self, problem: LinearMKL, fit: Fit) -> None:
+    def __init__(self, problem: LinearFeatures, fit: Fit) -> None:
         self.problem, self.a, self.dual = problem, fit.a, 0.0
 
     def candidate(self, fit: Fit) -> Candidate:
@@ -77,11 +104,3 @@ class _Idling:
         gained = fit.value < self.value * (1 - ROUNDING) or fit.gap < self.gap
         self.value, self.gap = min(self.value, fit.value), min(self.gap, fit.gap)
         self.steps = 0 if gained else self.steps + 1
-
-
-def _working_set(fit: Fit) -> Indices:
-    """The features in use, and as many again of those that deserve to be, or nearly."""
-    used = fit.sizes > 0
-    (wanted,) = np.nonzero(~used & (fit.pulls > NEARLY * fit.sizes.sum()))
-    used[wanted[np.argsort(-fit.pulls[wanted], kind="stable")[: max(FIRST_FEATURES, used.sum())]]] = True
-    return np.flatnonzero(used)

@@ -1,79 +1,100 @@
-"""Chapelle's primal Newton method for one linear kernel per feature."""
+"""Chapelle's primal Newton method for one linear kernel per feature: `ProximalNewton`, one step for each working set."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
 from mklopt.base.arrays import Array, is_sparse
-from mklopt.solvers.linear import Fit, LinearMethod, Progress, row_norms
+from mklopt.solvers.contract import Run, Work
+from mklopt.solvers.linear.fit import Fit, row_norms
+from mklopt.solvers.linear.method import Improve, LinearMethod
 from mklopt.solvers.linear.newton_model import NewtonModel
+from mklopt.solvers.methods import DampingRule, ProximalNewton, SlopeSearch
+from mklopt.solvers.methods.damping import Damping
+from mklopt.solvers.methods.line_search import Line, LineSearch
+from mklopt.solvers.methods.proximal_newton import Modelled
 
-FORCING = 0.2  # the factor by which conjugate gradients must reduce the residual
 MOST_PRODUCTS = 500  # with the Hessian, in one step
 MOST_STORED = 3e8  # bytes, for elimination
-MOST_TRIALS = 30  # lengths in one search
+CHEAP = 10  # products; an elimination that costs no more is always taken
+HEADROOM = 4  # once conjugate gradients have fallen short, an elimination may cost this many times as much as then
+QP_TOL, LOOSEST_QP_TOL = 1e-3, 1e-4  # of the elimination's QP: as a share of the gap, and its limit
 
 
 @dataclass(frozen=True)
-class LinearNewton(LinearMethod):
+class LinearNewton(LinearMethod, ProximalNewton):
     """Newton steps on the primal, jointly in W and the scaling factors η (Chapelle, 2008).
 
     The quadratic model is minimised by conjugate gradients, which need only products with X. If they take longer than it
-    would take to factorise the Hessian, as on small or ill-conditioned problems, the later steps do that.
+    would take to factorise the Hessian, as on small or ill-conditioned problems, the later steps do that. The arguments
+    not listed here are those of `LinearMethod` and `ProximalNewton`.
+
+    Args:
+        damping: The share of the Hessian's diagonal that is added, for directions with no support vectors yet.
+        forcing: The factor by which conjugate gradients must reduce the residual.
     """
+
+    _: KW_ONLY
+    line_search: LineSearch = SlopeSearch()
+    damping: DampingRule = DampingRule(first=0.01, long_step=0.5, short_step=0.1, decrease=0.2, restart=1e-4)
+    forcing: float = 0.2
 
     name = "newton"
     title = "Chapelle's primal Newton method"
 
-    def improve(self, fit: Fit, goal: float, memory: dict[str, float]) -> Progress:
-        damping, price = memory.get("damping", 0.01), _price_of_elimination(fit)
-        model = NewtonModel(fit, damping)
-        if price <= memory.get("affordable", 10):
-            step = yield from model.by_elimination(fit.pulls.max() * min(fit.gap, 0.1) / 1000)
-        else:
-            step, accurate = yield from model.by_conjugate_gradients(FORCING, int(min(price, MOST_PRODUCTS)))
-            if not accurate and price < np.inf:
-                memory["affordable"] = 4 * price
-        better, length = _line_search(fit, step)
-        if length > 0.5:
-            memory["damping"] = damping / 5
-        elif length < 0.1:
-            memory["damping"] = 4 * damping if length else max(10 * damping, 1e-4)
-        return better
+    def inner_solver(self, run: Run) -> Improve:
+        objective, damping = _Primal(self.forcing), Damping(self.damping)
+
+        def improve(fit: Fit, goal: float) -> Work[Fit]:
+            better, _ = yield from self.descend(objective, fit, damping, run)
+            return better
+
+        return improve
 
 
-def _price_of_elimination(fit: Fit) -> float:
+class _Primal(Modelled[Fit]):
+    def __init__(self, forcing: float) -> None:
+        self.forcing = forcing
+        self.affordable: float = CHEAP  # the highest cost at which the model is minimised by elimination
+
+    def minimise_model(self, here: Fit, damping: float) -> Work[Array]:
+        model, cost = NewtonModel(here, damping), _cost_of_elimination(here)
+        if cost <= self.affordable:
+            tol = here.correlations.max() * min(QP_TOL * here.gap, LOOSEST_QP_TOL)
+            return (yield from model.by_elimination(tol))
+        step, is_accurate = yield from model.by_conjugate_gradients(self.forcing, int(min(cost, MOST_PRODUCTS)))
+        if not is_accurate and cost < np.inf:
+            self.affordable = HEADROOM * cost
+        return step
+
+    def line(self, here: Fit, step: Array) -> Line[Fit]:
+        change = here.design.times(step)
+
+        def slope(at: Fit, side: float) -> float:
+            """From the right for the side 1, and from the left for -1: a row at 0 is a kink."""
+            growth = np.where(at.sizes > 0, np.einsum("jk,jk->j", at.W, step) / at.sizes, side * row_norms(step))
+            return at.sizes.sum() * growth.sum() - np.vdot(at.a, change)
+
+        def at(length: float) -> Fit:
+            return here.moved(length * step, length * change)
+
+        return Line(here, at, slope(here, 1), slope_at=lambda fit: slope(fit, -1))
+
+    def candidate(self, here: Fit) -> None:
+        """The working set offers the fit once it is on all features again."""
+
+    def is_solved(self, here: Fit) -> bool:
+        """Pricing costs less than a step, so it follows each."""
+        return True
+
+
+def _cost_of_elimination(fit: Fit) -> float:
     """In products with the Hessian, by rough counts of the time each part takes; infinite if it needs much memory."""
     X, (s, classes) = fit.design.X, fit.W.shape
     if 8 * s * s * (4 * classes + 6) > MOST_STORED:
         return np.inf
-    factorising = np.count_nonzero(fit.a) * s * (s + 100) + (classes > 1) * classes * (16 * s**3 + 3e6) + 5 * s**3
+    forming = np.count_nonzero(fit.a) * s * (s + 100)
+    eliminating = classes * (16 * s**3 + 3e6) if classes > 1 else 0
+    solving = 5 * s**3
     product = X.size * (classes + 3) * (40 if is_sparse(X) else 5) + 100 * fit.a.size + 2e6
-    return factorising / product
-
-
-def _line_search(fit: Fit, step: Array) -> tuple[Fit, float]:
-    """The full step if it gains; else about the best length, found from slopes, which rounding blurs less than values."""
-    change = fit.design.times(step)
-
-    def slope(at: Fit, side: float) -> float:
-        """From the right for the side 1, from the left for -1: a row at 0 is a kink."""
-        growth = np.where(at.sizes > 0, np.einsum("jk,jk->j", at.W, step) / at.sizes, side * row_norms(step))
-        return at.sizes.sum() * growth.sum() - np.vdot(at.a, change)
-
-    first, best = slope(fit, 1), (fit, 0.0)
-    low, high, low_slope, high_slope, length = 0.0, 1.0, first, np.inf, 1.0
-    if not first < 0:
-        return best
-    for _ in range(MOST_TRIALS):
-        trial = fit.moved(length * step, length * change)
-        own = slope(trial, -1)
-        gains, is_level = own <= 0 or trial.value < fit.value + first / 10, abs(own) <= -first / 10
-        if is_level or (length == 1 and gains):
-            return trial, length
-        if own < 0:
-            low, low_slope, best = length, own, (trial, length)
-        else:
-            high, high_slope = length, own
-        length = low + (high - low) * np.clip(low_slope / (low_slope - high_slope), 0.2, 0.8)
-    return best
+    return (forming + eliminating + solving) / product

@@ -3,9 +3,9 @@
 Write a row of the next W as r_j u_j + e_j, where u_j is the direction of the present row and e_j is at right angles to it.
 The r_j ≥ 0 are the scaling factors, η = r / Σ r. With λ = Σ ‖W_j‖, the regulariser is to second order
 
-    ½ (Σ r_j)² + ½ Σ ‖e_j‖² / pliancy_j,     pliancy_j = ‖W_j‖ / λ = η_j
+    ½ (Σ r_j)² + ½ Σ ‖e_j‖² / η_j,     η_j = ‖W_j‖ / λ
 
-A feature that enters has no pliancy: it can only grow along X_j'a. The loss is quadratic while its support vectors stay.
+A feature that enters has η_j = 0: it can only grow along X_j'a. The loss is quadratic while its support vectors stay.
 """
 
 from collections.abc import Generator
@@ -16,8 +16,9 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.base.linalg import forward_solve, ridged_cholesky
-from mklopt.solvers.linear import Fit, row_norms
+from mklopt.solvers.linear.fit import Fit, row_norms
 from mklopt.solvers.linear.hessian import LossHessian
+from mklopt.solvers.methods.conjugate_gradient import conjugate_gradients
 from mklopt.solvers.svm import BoxQP
 
 CHECK_EVERY = 5  # conjugate gradient steps, for rows whose r_j has turned negative
@@ -30,8 +31,8 @@ class NewtonModel:
     def __init__(self, fit: Fit, damping: float) -> None:
         self.fit, self.run, self.total = fit, fit.design.run, fit.sizes.sum()
         used = fit.sizes > 0
-        self.u = np.where(used[:, None], fit.W, fit.V) / np.where(used, fit.sizes, fit.pulls + 1e-300)[:, None]
-        self.pliancy = fit.sizes / (self.total or 1.0) * (fit.W.shape[1] > 1)
+        self.u = np.where(used[:, None], fit.W, fit.V) / np.where(used, fit.sizes, fit.correlations + 1e-300)[:, None]
+        self.eta = fit.sizes / (self.total or 1.0) * (fit.W.shape[1] > 1)
         self.loss = LossHessian(fit, damping)
 
     def by_conjugate_gradients(self, accuracy: float, budget: int) -> Generator[None, None, tuple[Array, bool]]:
@@ -39,39 +40,42 @@ class NewtonModel:
 
         Every few iterations, rows whose r_j has turned negative are held at 0 from then on, and the search restarts.
         """
-        fit, u = self.fit, self.u
-        step, descent = np.zeros_like(u), fit.V - self.total * u
-        free = (fit.sizes > 0) | (fit.pulls > self.total)
-        residual, direction, last, age = descent.copy(), step, np.inf, 0
-        goal = accuracy**2 * _dots(self._preconditioned(residual), residual)[free].sum()
-        for _ in range(budget):
-            scaled = self._preconditioned(residual) * free[:, None]
-            size = np.vdot(scaled, residual)
-            if size <= goal or (age and age % CHECK_EVERY == 0):
-                crossed = free & (fit.sizes + _dots(u, step) < 0)
-                if crossed.any():
-                    step[crossed] = self._held(step)[crossed]
-                    residual = descent - self._times(step)
-                    free, last, age = free & ~crossed, np.inf, 0
-                    continue
-                if size <= goal:
-                    return step, True
-            direction, last, age = scaled + size / last * direction, size, age + 1
-            product = self._times(direction)
-            length = size / np.vdot(direction, product)
-            step = step + length * direction
-            residual -= length * product
-            yield None
-        return np.where((fit.sizes + _dots(u, step) < 0)[:, None], self._held(step), step), False
+        step, descent = np.zeros_like(self.u), self.fit.V - self.total * self.u
+        is_free = (self.fit.sizes > 0) | (self.fit.correlations > self.total)
+        goal = accuracy**2 * _dots(self._preconditioned(descent), descent)[is_free].sum()
+
+        def precondition(residual: Array) -> Array:
+            return self._preconditioned(residual) * is_free[:, None]
+
+        residual = descent
+        while True:
+            for age, (change, size) in enumerate(conjugate_gradients(self._times, precondition, residual)):
+                is_accurate, budget = size <= goal, budget - 1
+                if budget < 0:
+                    return self._held(step + change, self._crosses(step + change)), False
+                if is_accurate or (age and age % CHECK_EVERY == 0):
+                    if (crossed := is_free & self._crosses(step + change)).any():
+                        break
+                    if is_accurate:
+                        return step + change, True
+                yield None
+            step = self._held(step + change, crossed)
+            is_free &= ~crossed
+            residual = descent - self._times(step)
+
+    def _crosses(self, step: Array) -> Any:
+        """The rows whose r_j the step makes negative."""
+        return self.fit.sizes + _dots(self.u, step) < 0
 
     def _turning(self, e: Array) -> Any:
-        """Rows that are pulled sideways harder than λ. They can't vanish, even if r_j does."""
+        """Rows that have a gradient across them above λ. They can't vanish, even if r_j does."""
         return row_norms(e) > self.fit.sizes
 
-    def _held(self, step: Array) -> Array:
-        """The step that takes each r_j to 0."""
+    def _held(self, step: Array, rows: Any) -> Array:
+        """The step, changed so that it takes the r_j of those rows to 0."""
         e = step - _dots(self.u, step)[:, None] * self.u
-        return e * (self._turning(e) & (self.pliancy > 0))[:, None] - self.fit.W
+        to_zero = e * (self._turning(e) & (self.eta > 0))[:, None] - self.fit.W
+        return np.where(rows[:, None], to_zero, step)
 
     def _preconditioned(self, residual: Array) -> Array:
         """Solve with each row's own block of the Hessian, which is diagonal plus rank one."""
@@ -80,29 +84,27 @@ class NewtonModel:
 
     @cached_property
     def _row_inverses(self) -> tuple[Array, Array]:
-        give = 1 / (1 + self.pliancy[:, None] * self.loss.diagonal)
-        radial_curvatures = _dots(self.u**2, self.loss.diagonal * give)
-        return self.pliancy[:, None] * give, self.u * give / np.sqrt(radial_curvatures)[:, None]
+        shares = 1 / (1 + self.eta[:, None] * self.loss.diagonal)
+        radial_curvatures = _dots(self.u**2, self.loss.diagonal * shares)
+        return self.eta[:, None] * shares, self.u * shares / np.sqrt(radial_curvatures)[:, None]
 
     def by_elimination(self, tol: float) -> Generator[None, None, Array]:
         """The exact step. For rows that end at r_j = 0 to vanish, it is solved again with their e_j held at 0."""
         hessians = yield from self.loss.blocks()
-        held, untried = np.zeros(len(self.u), bool), self.pliancy > 0
+        held, untried = np.zeros(len(self.u), bool), self.eta > 0
         for _ in range(MOST_ELIMINATIONS):
-            r, e = yield from self._eliminated(hessians, self.pliancy * ~held, tol)
+            r, e = yield from self._eliminated(hessians, self.eta * ~held, tol)
             vanishing = (r == 0) & (held | (untried & ~self._turning(e)))
             if (vanishing == held).all():
                 break
             held, untried = vanishing, untried & ~vanishing
         return np.where((r == 0)[:, None], e - self.fit.W, (r - self.fit.sizes)[:, None] * self.u + e)
 
-    def _eliminated(
-        self, hessians: list[Array], pliancy: Array, tol: float
-    ) -> Generator[None, None, tuple[Array, Array]]:
+    def _eliminated(self, hessians: list[Array], eta: Array, tol: float) -> Generator[None, None, tuple[Array, Array]]:
         """Eliminate e class by class, then the multipliers ν of u_j'e_j = 0. That leaves a small QP in r."""
         self.run.count("factorisations")
-        (rows,), s = np.nonzero(pliancy), len(pliancy)
-        root, e = np.sqrt(pliancy[rows])[:, None], np.zeros_like(self.u)
+        (rows,), s = np.nonzero(eta), len(eta)
+        root, e = np.sqrt(eta[rows])[:, None], np.zeros_like(self.u)
         hessian = sum((H * np.outer(u, u) for H, u in zip(hessians, self.u.T, strict=True)), np.zeros((s, s)))
         descent = _dots(self.u, self.fit.V)
         if not len(rows):
@@ -133,8 +135,8 @@ class NewtonModel:
     def _times(self, step: Array) -> Array:
         """The Hessian's product with a step in W, which fixes the change in r and e."""
         radial = _dots(self.u, step)
-        stiffness = 1 / np.where(self.pliancy > 0, self.pliancy, np.inf)[:, None]
-        turn = stiffness * (step - radial[:, None] * self.u)
+        curvature = 1 / np.where(self.eta > 0, self.eta, np.inf)[:, None]
+        turn = curvature * (step - radial[:, None] * self.u)
         return self.loss.times(step) + turn + radial.sum() * self.u
 
 

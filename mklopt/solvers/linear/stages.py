@@ -12,8 +12,9 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import Loss
-from mklopt.formulations.linear import LinearMKL, LinearPoint
+from mklopt.formulations.linear import LinearPoint
 from mklopt.solvers.contract import Run
+from mklopt.solvers.linear.capability import LinearFeatures
 from mklopt.solvers.linear.fit import Design, Fit
 
 GROWTH = 10  # the factor between one C and the next
@@ -54,7 +55,7 @@ class Stage:
         return Stage(self.final, share if slack > LEAST_SLACK else self.share, fit.a)
 
 
-def first_stage(problem: LinearMKL, start: LinearPoint, run: Run) -> tuple[Stage, Fit]:
+def first_stage(problem: LinearFeatures, start: LinearPoint, run: Run) -> tuple[Stage, Fit]:
     """An easy stage or, if the start is warm, the one after that which it solves. And the start under it."""
     loss = problem.loss
     design = Design(problem.X, replace(loss, ridge=np.ones(loss.shape)) if loss.is_hard else loss, run)
@@ -65,6 +66,6 @@ def first_stage(problem: LinearMKL, start: LinearPoint, run: Run) -> tuple[Stage
         final = replace(loss, ridge=np.full(loss.shape, largest / HARD_CURVATURE))
         stage = Stage(final, EASY_CURVATURE / HARD_CURVATURE, loss.signed(start.alpha))
     else:
-        solved = fit.sizes.sum() / fit.pulls.max() if fit.pulls.any() else 1.0
+        solved = fit.sizes.sum() / fit.correlations.max() if fit.correlations.any() else 1.0
         stage = Stage(loss, min(1.0, max(EASY_CURVATURE / largest, GROWTH * solved)), None)
     return stage, fit if stage.is_last else fit.under(stage.loss)

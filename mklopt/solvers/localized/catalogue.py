@@ -1,12 +1,13 @@
-"""Methods for localized MKL."""
+"""The methods for localized MKL."""
 
-from mklopt.formulations.localized import LocalizedMKL
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method
-from mklopt.solvers.localized.descent import GateDescent
+from mklopt.solvers.localized.descent import GateDescent, GateSpectralGradient
+from mklopt.solvers.localized.objective import GatedKernels
 
-METHODS: tuple[Method, ...] = (GateDescent(),)
+METHODS: tuple[Method, ...] = (GateDescent(), GateSpectralGradient())
 
 
 def auto(problem: Problem) -> Method | None:
-    return GateDescent() if isinstance(problem, LocalizedMKL) else None
+    """L-BFGS, which takes the fewest steps."""
+    return GateDescent() if isinstance(problem, GatedKernels) else None

@@ -1,4 +1,4 @@
-"""What primal-dual interior-point methods need of a semidefinite cone."""
+"""What primal-dual interior-point methods need of their cones: non-negative vectors, and semidefinite matrices."""
 
 import numpy as np
 from scipy.linalg import blas, lapack
@@ -33,28 +33,29 @@ class MatrixPair:
         flat = scaled.reshape(len(scaled), -1)
         return flat @ flat.T
 
-    def target(self, mu: float, dX: Array, dZ: Array) -> Array:
-        """X⁻¹R for Mehrotra's corrector: R = μI - dX dZ, from the predictor's changes."""
-        return mu * self.X_inverse - self._symmetric_product(dX, dZ)
+    def target(self, mu: float, dX: Array | None = None, dZ: Array | None = None) -> Array:
+        """X⁻¹R for R = μI, less the product dX dZ of a predictor's changes if they are given."""
+        centre = mu * self.X_inverse
+        return centre if dX is None or dZ is None else centre - self._symmetric_product(dX, dZ)
 
     def multiplier_change(self, dX: Array, target: Array | float) -> Array:
         return target - self.Z - self._symmetric_product(dX, self.Z)
 
-    def reach(self, dX: Array, dZ: Array) -> tuple[float, float]:
+    def largest_steps(self, dX: Array, dZ: Array) -> tuple[float, float]:
         """The longest steps that keep X and Z semidefinite."""
-        return _reach(self._X_factor, dX), _reach(self.Z_factor, dZ)
+        return _largest_matrix_step(self._X_factor, dX), _largest_matrix_step(self.Z_factor, dZ)
 
     def _symmetric_product(self, left: Array, right: Array) -> Array:
         product = self.X_inverse @ (left @ right)
         return (product + product.T) / 2
 
 
-def _reach(factor: Array, change: Array) -> float:
+def _largest_matrix_step(factor: Array, change: Array) -> float:
     least = least_eigenvalue(lapack.dsygst(change.T, factor, lower=True)[0])
     return -1 / least if least < 0 else np.inf
 
 
-def reach(values: Array, change: Array) -> float:
+def largest_step(values: Array, change: Array) -> float:
     """The longest step that keeps positive values non-negative."""
     least = (change / values).min(initial=0.0)
     return -1 / least if least < 0 else np.inf

@@ -1,87 +1,69 @@
-"""What the methods that stay inside the weight set share: a model's step, the search along it, and their accuracies."""
-
-from collections.abc import Generator
-from typing import Self
+"""M(e) as an objective for the methods that stay inside the weight set. Their steps are minimised by an exchange of cuts."""
 
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.signed import LanckrietSDP, SignedPoint
-from mklopt.solvers.contract import Candidate, Run
-from mklopt.solvers.methods.line_search import shortened
-from mklopt.solvers.signed.cuts import Cuts, ModelStep
-from mklopt.solvers.signed.saddle import ARMIJO, Saddle, is_spent, svm_tolerance
+from mklopt.formulations.signed import SignedPoint
+from mklopt.solvers.contract import Run, Work
+from mklopt.solvers.methods.line_search import Line
+from mklopt.solvers.methods.objective import Objective
+from mklopt.solvers.methods.proximal_point import ProximalRule, ProximalTerm
+from mklopt.solvers.signed.cuts import Cuts
+from mklopt.solvers.signed.method import SemidefiniteWeights
+from mklopt.solvers.signed.saddle import Saddle, is_spent, least_slack, svm_tolerance
+from mklopt.solvers.svm import Evaluation
 
-MOST_TRIALS = 12  # lengths in one search
+LAGGING = 0.3  # the proximal term lags if α's part of the gap is above this share of e's part
+SLACK_SHARE = 0.1  # of what a step gains, that moving X inside may cost
 
 
-class Descent:
-    """A feasible e, with the SVM there in `here`. M is smoothed by a proximal term on a (see `svm.value`)."""
+class FeasibleValue(Objective[Evaluation]):
+    """M is smoothed by a proximal term on a (see `svm.value`)."""
 
-    def __init__(self, problem: LanckrietSDP, start: SignedPoint, run: Run) -> None:
+    def __init__(self, problem: SemidefiniteWeights, smoothing: ProximalRule, run: Run) -> None:
         self.saddle, self.run = Saddle(problem, run), run
-        self.cuts, self.gap, self.smoothing = Cuts(self.saddle), run.gap, run.gap
-        self.here = self.saddle.first_evaluation(start)
-        self.slack = max(run.gap**2 / 100, self._least_slack)  # how far below 0 the cuts may leave X
-        self.failures = 0
+        self.cuts, self.term = Cuts(self.saddle), ProximalTerm(smoothing, run.gap)
+        self.gap = self.estimate = run.gap  # the least estimate so far, and the latest
+        self.slack = max(run.gap**2 / 100, least_slack(run))  # how far below 0 the cuts may leave X
 
-    def begun(self, smoothing: float) -> Generator[Candidate, None, Self]:
+    def first_point(self, start: SignedPoint) -> Work[Evaluation]:
         """Offer the plain SVM, which shows the ray of a hard margin that has one. Then bring in the proximal term."""
-        yield self.saddle.first_candidate(self.here)
-        self.recentre(smoothing)
-        return self
+        here = self.saddle.first_evaluation(start)
+        yield self.saddle.first_candidate(here)
+        return self.recentred(here)
 
-    @property
-    def least_curvature(self) -> float:
-        """Where M is flat, this much keeps a model's minimum within a thousand times the size of the set."""
-        return 1e-3 * float(np.linalg.norm(self.here.gradient @ self.saddle.tangent)) + 1e-12 * self._unit
-
-    def plan(self, hessian: Array) -> Generator[Candidate | None, None, ModelStep]:
+    def step_for(self, here: Evaluation, hessian: Array) -> Work[Array]:
         """Minimise the model of M with this Hessian. Its multiplier completes the present point as a candidate."""
-        here = self.here
-        model = yield from self.cuts.minimise(here.weights, here.gradient, hessian, self.slack)
-        estimate = self.saddle.sample_gap(here) + model.gap / self._unit
-        yield self.saddle.candidate_at(here, model.root, estimate)
-        self.gap = min(self.gap, estimate)
-        self.failures += is_spent(estimate, self.run)
-        return model
+        self.model = yield from self.cuts.minimise(here.weights, here.gradient, hessian, self.slack)
+        self.estimate = self.saddle.sample_gap(here) + self.model.gap / self.saddle.unit(here.a, here.f)
+        yield self.saddle.candidate_at(here, self.model.root, self.estimate)
+        self.gap = min(self.gap, self.estimate)
+        return self.model.step
 
-    def search(self, model: ModelStep, allowance: float = 0.0) -> float:
-        """Move by Armijo's rule, and return the length: 0 if M would rise too much."""
-        here, slope, length = self.here, float(self.here.gradient @ model.step), 1.0
-        mass = np.vdot(model.root, model.root)  # tr Z
-        allowance += self.saddle.blur(here) + self._least_slack * mass
-        # Moving X inside costs about slack · tr Z, which has to stay well below what a step gains.
-        self.slack = max(min(self.slack, self.gap**2 / 10, abs(slope) / 10 / (mass + 1e-300)), self._least_slack)
-        if slope > allowance and self.slack > self._least_slack:  # it has cost the step its descent: plan again
-            self.slack = max(self.slack / 10, self._least_slack)
-            return 1.0
-        for _ in range(MOST_TRIALS):
-            trial = here.moved_to(here.weights + length * model.step, svm_tolerance(self.gap, self.run))
-            rise = trial.value - here.value
-            if rise <= ARMIJO * length * slope + allowance:
-                self.here = trial
-                return length
-            length = shortened(length, slope, rise)
-        self.failures += 1
-        return 0.0
+    def candidate(self, here: Evaluation) -> None:
+        """A point has no multiplier until its step is known."""
 
-    def is_held_back(self, model: ModelStep, quadratic: bool) -> bool:
+    def line(self, here: Evaluation, step: Array) -> Line[Evaluation]:
+        slope, least = float(here.gradient @ step), least_slack(self.run)
+        trace = float(np.vdot(self.model.root, self.model.root))  # of Z; moving X inside costs about slack · tr Z
+        allowance = self.saddle.rounding_error(here) + least * trace
+        affordable = SLACK_SHARE * min(self.gap**2, abs(slope) / (trace + 1e-300))
+        self.slack = max(min(self.slack, affordable), least)
+        if slope > allowance and self.slack > least:  # The slack has cost the step its descent, so try again with less.
+            self.slack = max(SLACK_SHARE * self.slack, least)
+            return Line.nowhere(here)
+        tol = svm_tolerance(self.gap, self.run)
+        return Line(here, lambda length: here.moved_to(here.weights + length * step, tol), slope, allowance)
+
+    def lags(self, here: Evaluation, has_squared: bool) -> bool:
         """Whether the proximal term leaves more of the gap than e does, after a step that may have squared e's part."""
-        left_by_e = model.gap / self._unit
-        if quadratic:
+        left_by_e = self.model.gap / self.saddle.unit(here.a, here.f)
+        if has_squared:
             left_by_e *= min(1.0, 30 * left_by_e)
-        return self.saddle.sample_gap(self.here) > 0.3 * left_by_e
+        return self.saddle.sample_gap(here) > LAGGING * left_by_e
 
-    def recentre(self, factor: float = 1.0) -> None:
-        """Centre the proximal term here, and scale it."""
-        self.smoothing = min(1.0, factor * self.smoothing)
-        self.here = self.here.recentred(self.smoothing, svm_tolerance(self.gap, self.run))
+    def recentred(self, here: Evaluation) -> Evaluation:
+        return here.recentred(self.term.size, svm_tolerance(self.gap, self.run))
 
-    @property
-    def _unit(self) -> float:
-        return self.saddle.unit(self.here.a, self.here.f)
-
-    @property
-    def _least_slack(self) -> float:
-        return max(self.run.tol / 100, 1e-13)
+    def is_at_rounding(self, here: Evaluation) -> bool:
+        return is_spent(self.estimate, self.run)

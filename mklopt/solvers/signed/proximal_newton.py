@@ -1,34 +1,51 @@
-"""An active-set method for kernel weights of any sign."""
+"""`ProximalNewton` for kernel weights of any sign."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
 
-from mklopt.formulations.signed import LanckrietSDP, SignedPoint
-from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.signed.descent import Descent
-from mklopt.solvers.signed.saddle import MOST_FAILURES, SignedMethod
+from mklopt.base.arrays import Array
+from mklopt.formulations.signed import SignedPoint
+from mklopt.solvers.contract import Run, Steps, Work
+from mklopt.solvers.methods import ProximalNewton, ProximalRule
+from mklopt.solvers.methods.damping import Damping
+from mklopt.solvers.methods.proximal_newton import Modelled
+from mklopt.solvers.signed.descent import FeasibleValue
+from mklopt.solvers.signed.method import SemidefiniteWeights, SignedMethod
+from mklopt.solvers.svm import Evaluation
 
 
 @dataclass(frozen=True)
-class SignedActiveSet(SignedMethod):
-    """Two working sets: the free support vectors, and eigenvector cuts v'Xv ≥ 0 that stand in for X ⪰ 0.
+class SignedProximalNewton(SignedMethod, ProximalNewton):
+    """Chapelle's Newton method on M, with each quadratic model minimised over K_η ⪰ 0 by an exchange of cuts v'K_η v ≥ 0.
 
-    With the support vectors held, the KKT system of the SVM gives a quadratic model of M. A step minimises it by an
-    exchange of cuts, and the SVM at the new weights then exchanges support vectors. Every iterate is feasible, and the
-    cuts' multipliers z add up to Z = Σ z v v'.
+    Every iterate is feasible, and the cuts' multipliers z add up to Z = Σ z v v'. The arguments not listed here are those
+    of `ProximalNewton`.
+
+    Args:
+        damping: What is added to the Hessian, in units of the gradient. By default nothing is.
+        smoothing: The proximal term on α, which removes the kinks of M.
     """
 
-    name = "active-set"
-    title = "exchange of eigenvector cuts"
+    _: KW_ONLY
+    smoothing: ProximalRule = ProximalRule(first=0.02, fade=0.2, slowest_fade=0.2, growth=4.0, short_step=0.3)
+    patience: int = 12
 
-    def iterate(self, problem: LanckrietSDP, start: SignedPoint, run: Run) -> Steps:
-        descent = yield from Descent(problem, start, run).begun(smoothing=0.02)
-        while descent.failures < MOST_FAILURES:
-            hessian = descent.here.hessian()
-            model = yield from descent.plan(hessian + descent.least_curvature * np.eye(len(hessian)))
-            length = descent.search(model)
-            if descent.is_held_back(model, quadratic=length == 1):
-                descent.recentre(0.2 if length == 1 else 1.0)
-            elif length < 0.3:  # a kink of M is in the way
-                descent.recentre(4.0)
+    name = "proximal-newton"
+    title = "Newton's method, with eigenvector cuts"
+
+    def iterate(self, problem: SemidefiniteWeights, start: SignedPoint, run: Run) -> Steps:
+        objective = _NewtonModel(problem, self.smoothing, run)
+        here = yield from objective.first_point(start)
+        yield from self.descend(objective, here, Damping(self.damping), run)
+
+
+class _NewtonModel(FeasibleValue, Modelled[Evaluation]):
+    def minimise_model(self, here: Evaluation, damping: float) -> Work[Array]:
+        ridge = self.saddle.least_curvature(here.gradient, self.saddle.unit(here.a, here.f))
+        ridge += damping * float(np.linalg.norm(here.gradient))
+        return self.step_for(here, here.hessian() + ridge * np.eye(len(here.weights)))
+
+    def refine(self, here: Evaluation, length: float) -> Evaluation:
+        lags = self.lags(here, has_squared=length == 1)
+        return self.recentred(here) if self.term.update(length, lags=lags, may_fade=length == 1) else here

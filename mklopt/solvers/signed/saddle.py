@@ -15,16 +15,15 @@ from scipy.linalg import null_space
 from mklopt.base.arrays import EPS, Array
 from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.kernel.conic_parts import ray_readings
-from mklopt.formulations.signed import LanckrietSDP, SignedPoint
+from mklopt.formulations.signed import SignedPoint
 from mklopt.kernels.sourcing import Part
 from mklopt.kernels.stack import KernelStack
 from mklopt.kernels.stored import Stored
-from mklopt.solvers.contract import Candidate, Method, Run
+from mklopt.solvers.contract import Candidate, Run
+from mklopt.solvers.signed.method import SemidefiniteWeights
 from mklopt.solvers.svm import Evaluation, ValueFunction
 from mklopt.solvers.svm.estimate import sample_gap
 
-MOST_FAILURES = 12  # steps that gain nothing, before a method gives up
-ARMIJO = 1e-2  # the share of the gain that the slope promises which a step must bring
 INWARD = 1e-4  # of the way from the start to the centre of the set
 RAY_LIKE = 1e-8  # a'Qa, as a share of what it would be if nothing cancelled
 
@@ -34,13 +33,14 @@ def svm_tolerance(gap: float, run: Run) -> float:
     return max(min(gap, 0.01) * gap / 10, run.tol / 1000)
 
 
+def least_slack(run: Run) -> float:
+    """How far below 0 the least eigenvalue of X may stay without showing in the gap."""
+    return max(run.tol / 100, 1e-13)
+
+
 def is_spent(estimate: float, run: Run) -> bool:
     """Whether the method's own gap is so small that only rounding can be what keeps the certificate from agreeing."""
     return estimate < max(run.tol / 30, 1e-11)
-
-
-class SignedMethod(Method):
-    requires, needs = LanckrietSDP, "kernel weights of any sign (LanckrietSDP)"
 
 
 class _Indefinite(KernelStack):
@@ -53,18 +53,14 @@ class _Indefinite(KernelStack):
 class Saddle:
     """The d kernels of the basis, on the n samples that have a label and a positive weight."""
 
-    def __init__(self, problem: LanckrietSDP, run: Run) -> None:
+    def __init__(self, problem: SemidefiniteWeights, run: Run) -> None:
         self.problem, self.basis, self.run = problem, problem.basis, run
         self.rows = np.flatnonzero(problem.loss.upper > problem.loss.lower)
-        self.loss, samples, members = (
-            problem.loss.take(self.rows),
-            problem.labelled[self.rows],
-            np.arange(len(self.basis.E)),
-        )
+        self.loss = problem.loss.take(self.rows)
+        samples, members = problem.labelled[self.rows], np.arange(len(self.basis.E))
         parts, scales = [Part(Stored(self.basis.E), members, members)], np.full(len(members), problem.trace)
-        self.kernels = _Indefinite(
-            parts, scales, samples, samples, memory=3 * 8.0 * len(samples) ** 2
-        )  # three matrices
+        three_matrices = 3 * 8.0 * len(samples) ** 2
+        self.kernels = _Indefinite(parts, scales, samples, samples, memory=three_matrices)
         self.size = problem.trace / problem.bank.n  # the mean diagonal entry of every K_η
 
     @cached_property
@@ -84,8 +80,12 @@ class Saddle:
         """What the gap is relative to, for the model g = Q a."""
         return self.problem.gap_unit(self.loss.gains(a.reshape(-1, 1)).sum() - np.vdot(a, g) / 2) or 1e-300
 
-    def blur(self, here: Evaluation) -> float:
-        """The rounding error of M."""
+    def least_curvature(self, gradient: Array, unit: float) -> float:
+        """Where M is flat, this much keeps a model's minimum within a thousand times the size of the set."""
+        return 1e-3 * float(np.linalg.norm(gradient @ self.tangent)) + 1e-12 * unit
+
+    def rounding_error(self, here: Evaluation) -> float:
+        """Of M."""
         return 1e-13 * self.unit(here.a, here.f) + 100 * EPS * self.size * float(np.vdot(here.a, here.a))
 
     def sample_gap(self, here: Evaluation) -> float:

@@ -1,6 +1,7 @@
-"""Nesterov's smoothing for the relaxation of sparse PCA."""
+"""Nesterov's smoothing for the relaxation of sparse PCA: `FISTA` on a smoothed dual."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property
 from itertools import count
 
 import numpy as np
@@ -8,78 +9,113 @@ import numpy as np
 from mklopt.base.arrays import EPS, Array
 from mklopt.base.spectra import eigenpairs, positive_part
 from mklopt.base.water_level import water_level
-from mklopt.formulations.sparse_pca import SparsePCA, SparsePCAPoint
-from mklopt.solvers.contract import Candidate, Method, Run, Steps
+from mklopt.formulations.sparse_pca import SparsePCAPoint
+from mklopt.solvers.contract import Candidate, Run, Steps
+from mklopt.solvers.methods import FISTA
+from mklopt.solvers.methods.fista import Composite
+from mklopt.solvers.sparse_pca.method import BudgetedVariance, SparsePCAMethod
 
-STEP_GROWTH = 1.2
-LEAST_SHARE, MOST_SHARE = 0.02, 0.5  # of the gap that smoothing may cause
+FIRST_MU = 0.1  # as a share of the entries of S, at a gap of 1
+MU_GROWTH = 1.5
+FIRST_RISE, RISE_SPACING = 10, 1.3  # μ may first rise after so many steps, and each later rise waits this much longer
 
 
 @dataclass(frozen=True)
-class SparsePCASmoothing(Method):
+class SparsePCASmoothing(SparsePCAMethod, FISTA):
     """Minimise f(S + U) + k max |U_ij| by accelerated proximal gradient steps (Nesterov, 2007).
 
-    f(M) = μ log tr exp(M/μ) is a smooth λ_max. Its gradient X is in the spectraplex, and is the primal point. Steps are
-    found by backtracking, momentum restarts when it points uphill, and μ keeps smoothing a fair share of the gap.
+    f(M) = μ log tr exp(M/μ) is a smooth λ_max. Its gradient X is in the spectraplex, and is the primal point. μ adapts, so
+    that smoothing stays a fair share of the gap. The arguments not listed here are those of `FISTA`.
+
+    Args:
+        steps_per_candidate: How many steps count as one iteration.
+        least_share: If smoothing causes less of the gap than this, μ rises.
+        most_share: If it causes more, μ is halved.
     """
+
+    steps_per_candidate: int = 10
+    _: KW_ONLY
+    least_share: float = 0.02
+    most_share: float = 0.5
+    optimism: float = 1 / 1.2
+    least_curvature: float = 0.0
 
     name = "first-order"
     title = "Nesterov's smoothing"
-    requires, needs = SparsePCA, "the relaxation of sparse PCA"
 
-    steps_per_candidate: int = 10
-
-    def iterate(self, problem: SparsePCA, start: SparsePCAPoint, run: Run) -> Steps:
-        S = problem.S
-        U = V = start.multiplier  # the iterate, and the point ahead of it at which the gradient is taken
-        mu = step = 0.1 * problem.scale * np.sqrt(run.gap)
-        t, changes = 1.0, 0
+    def iterate(self, problem: BudgetedVariance, start: SparsePCAPoint, run: Run) -> Steps:
+        dual = _SmoothedDual(problem, FIRST_MU * problem.scale * np.sqrt(run.gap), run)
+        steps = self.accelerate(dual, _Point(dual, start.multiplier), L=1 / dual.mu)
+        next_rise = float(FIRST_RISE)
         for number in count(1):
-            value, X, bias = _smooth_maximum(S + V, mu)
-            following, step = _backtracked(problem, V, value, X, mu, STEP_GROWTH * step, run)
-            t = 1.0 if np.vdot(following - V, following - U) < 0 else t
-            previous, t = t, (1 + np.sqrt(1 + 4 * t * t)) / 2
-            U, V = following, following + (previous - 1) / t * (following - U)
-            run.count("eigendecompositions")
+            here, ahead, L = next(steps)
             if number % self.steps_per_candidate:
                 yield None
                 continue
-            yield Candidate(matrix=X, multiplier=U)
-            share = bias / (run.gap * problem.gap_unit(float(np.vdot(S, X))))
-            if share > MOST_SHARE:
-                mu, step, V, t = mu / 2, step / 2, U, 1.0
-            elif share < LEAST_SHARE and number > 10 * 1.3**changes and mu < problem.scale:  # ever more rarely
-                mu, changes = 1.5 * mu, changes + 1
+            X = ahead.gradient
+            yield Candidate(matrix=X, multiplier=here.x)
+            share = ahead.smoothing_gap / (run.gap * problem.gap_unit(float(np.vdot(problem.S, X))))
+            if share > self.most_share:  # The function changes much, so the momentum is dropped.
+                dual.smooth_by(dual.mu / 2)
+                steps = self.accelerate(dual, _Point(dual, here.x), 2 * L)
+            elif share < self.least_share and number > next_rise and dual.mu < problem.scale:
+                dual.smooth_by(MU_GROWTH * dual.mu)
+                next_rise *= RISE_SPACING
 
 
-def _backtracked(
-    problem: SparsePCA, V: Array, value: float, X: Array, mu: float, step: float, run: Run
-) -> tuple[Array, float]:
-    """A proximal gradient step from V that lands below its quadratic model, and its length. 1/μ bounds the curvature."""
-    while True:
-        following = _proximal(V - step * X, step * problem.k)
-        move = following - V
-        model = value + np.vdot(X, move) + np.vdot(move, move) / (2 * step)
-        run.count("eigendecompositions")
-        if step <= mu or _smooth_value(problem.S + following, mu) <= model - 10 * EPS * abs(value):
-            return following, step
-        step = max(step / 2, mu)
+class _Point:
+    """U, with f(S + U) under the μ of the moment."""
+
+    def __init__(self, dual: "_SmoothedDual", x: Array) -> None:
+        self.x, self._M, self._mu, self._run = x, dual.problem.S + x, dual.mu, dual.run
+
+    @cached_property
+    def _spectrum(self) -> tuple[Array, Array, Array]:
+        """The eigenvalues of S + U, the share of each in the gradient, and the eigenvectors."""
+        self._run.count("eigendecompositions")
+        values, vectors = eigenpairs(self._M)
+        terms = np.exp((values - values[-1]) / self._mu)
+        return values, terms / terms.sum(), vectors
+
+    @cached_property
+    def gradient(self) -> Array:
+        _, shares, vectors = self._spectrum
+        return positive_part(shares - EPS, vectors)
+
+    @property
+    def value(self) -> float:
+        values, shares, _ = self._spectrum
+        return values[-1] - self._mu * np.log(shares[-1])
+
+    def value_alone(self) -> float:
+        """The same, with no eigenvectors."""
+        self._run.count("eigendecompositions")
+        values = np.linalg.eigvalsh(self._M)
+        return values[-1] + self._mu * np.log(np.exp((values - values[-1]) / self._mu).sum())
+
+    @property
+    def smoothing_gap(self) -> float:
+        """λ_max(S + U) - ⟨S + U, X⟩"""
+        values, shares, _ = self._spectrum
+        return values[-1] - shares @ values
 
 
-def _smooth_maximum(M: Array, mu: float) -> tuple[float, Array, float]:
-    """f(M), its gradient X, and what smoothing adds to the gap: λ_max(M) - ⟨M, X⟩."""
-    values, vectors = eigenpairs(M)
-    shares = np.exp((values - values[-1]) / mu)
-    value, shares = values[-1] + mu * np.log(shares.sum()), shares / shares.sum()
-    return value, positive_part(shares - EPS, vectors), values[-1] - shares @ values
+class _SmoothedDual(Composite[_Point]):
+    def __init__(self, problem: BudgetedVariance, mu: float, run: Run) -> None:
+        self.problem, self.run, self.metric = problem, run, np.ones(())
+        self.smooth_by(mu)
 
+    def smooth_by(self, mu: float) -> None:
+        self.mu, self.most_curvature = mu, 1 / mu
 
-def _smooth_value(M: Array, mu: float) -> float:
-    values = np.linalg.eigvalsh(M)
-    return values[-1] + mu * np.log(np.exp((values - values[-1]) / mu).sum())
+    def at(self, x: Array, near: _Point) -> _Point:
+        return _Point(self, x)
 
+    def prox(self, target: Array, metric: Array) -> Array:
+        """Clip the entries, at the level that cuts off k / metric in all."""
+        level = max(water_level(np.abs(target), np.ones_like(target), self.problem.k / float(metric)), 0.0)
+        return np.clip(target, -level, level)
 
-def _proximal(V: Array, weight: float) -> Array:
-    """The minimiser of ½‖U - V‖² + weight · max |U_ij|."""
-    level = max(water_level(np.abs(V), np.ones_like(V), weight), 0.0)
-    return np.clip(V, -level, level)
+    def above_tangent(self, y: _Point, x: _Point) -> float:
+        rounding = 10 * EPS * abs(y.value)
+        return x.value_alone() - y.value - np.vdot(y.gradient, x.x - y.x) + rounding

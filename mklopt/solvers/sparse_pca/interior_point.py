@@ -1,7 +1,7 @@
-"""A primal-dual interior-point method for the relaxation of sparse PCA."""
+"""`Mehrotra` on the dual of the relaxation of sparse PCA."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -9,51 +9,50 @@ from mklopt.base.arrays import Array
 from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.base.memory import too_large
 from mklopt.base.spectra import largest_eigenvalue
-from mklopt.formulations.sparse_pca import SparsePCA, SparsePCAPoint
-from mklopt.solvers.contract import Candidate, Method, Run, Steps
-from mklopt.solvers.methods.cones import MatrixPair, reach
-
-INSIDE = 0.98  # the share of the way to the boundary that a step goes
+from mklopt.formulations.sparse_pca import SparsePCAPoint
+from mklopt.solvers.contract import Candidate, Run, Steps, Work
+from mklopt.solvers.methods import Mehrotra
+from mklopt.solvers.methods.cones import MatrixPair, largest_step
+from mklopt.solvers.methods.mehrotra import CentralPath, Correction, Lengths
+from mklopt.solvers.sparse_pca.method import BudgetedVariance, SparsePCAMethod
 
 
 @dataclass(frozen=True)
-class SparsePCAInteriorPoint(Method):
-    """Mehrotra's predictor and corrector on the dual, in y = (λ, ρ, u) with u the p(p-1)/2 entries above U's diagonal:
+class SparsePCAInteriorPoint(SparsePCAMethod, Mehrotra):
+    """Follow the central path of the dual, in y = (λ, ρ, u) with u the p(p-1)/2 entries above U's diagonal:
 
         min  λ + (k - 1) ρ   over   M = λI - S - U ⪰ 0   and   g = (ρ - u, ρ + u, ρ) ≥ 0.
 
     The multiplier of M is the primal X, and that of g is z. A step factorises a matrix of the order of y, at a cost of
-    p⁶/24, so this is for small problems. It takes no warm start.
+    p⁶/24, so this is for small problems. It takes no warm start. Its arguments are those of `Mehrotra`.
     """
 
+    _: KW_ONLY
+    least_fraction: float = 0.98
+    most_fraction: float = 0.98
+    separate_lengths: bool = True
+    shortest_step: float = 0.0
+
     name = "interior-point"
-    title = "primal-dual interior point"
-    requires, needs = SparsePCA, "the relaxation of sparse PCA"
+    title = "Mehrotra predictor-corrector"
 
-    def refusal(self, problem: SparsePCA) -> str | None:
-        return too_large(24.0 * (len(problem) ** 2 / 2) ** 2)
+    def refusal(self, problem: BudgetedVariance) -> str | None:
+        return too_large(24.0 * (problem.S.size / 2) ** 2)
 
-    def iterate(self, problem: SparsePCA, start: SparsePCAPoint, run: Run) -> Steps:
-        dual, p = _Dual(problem), len(problem)
+    def iterate(self, problem: BudgetedVariance, start: SparsePCAPoint, run: Run) -> Steps:
+        dual = _Dual(problem)
+        inequalities = 2 * len(dual.i) + 1
         y = np.concatenate([[largest_eigenvalue(problem.S) + problem.scale, problem.scale], np.zeros(len(dual.i))])
-        X, z = np.eye(p) / p, np.full(2 * len(dual.i) + 1, problem.k / (2 * len(dual.i) + 1))
-        while True:
-            try:
-                pair, g = MatrixPair(dual.matrix(y) - problem.S, X), dual.slacks(y)
-                factor = ridged_cholesky(dual.normal_matrix(pair, z / g))
-            except np.linalg.LinAlgError:
-                return
-            run.count("factorisations")
-            dy, dX, dz = _predict_and_correct(dual, pair, g, z, factor)
-            y, X, z = y + dy, X + dX, z + dz
-            yield Candidate(matrix=X, multiplier=-dual.matrix(y))  # `certify` sets the diagonal
+        X, z = np.eye(dual.p) / dual.p, np.full(inequalities, problem.k / inequalities)
+        yield from self.follow(_Point(dual, y, X, z, run))
 
 
 class _Dual:
     """The linear maps from y to M + S and to g, and their adjoints."""
 
-    def __init__(self, problem: SparsePCA) -> None:
-        self.p, (self.i, self.j) = len(problem), np.triu_indices(len(problem), 1)
+    def __init__(self, problem: BudgetedVariance) -> None:
+        self.S, self.p = problem.S, len(problem.S)
+        self.i, self.j = np.triu_indices(self.p, 1)
         self.costs = np.concatenate([[1.0, problem.k - 1], np.zeros(len(self.i))])
 
     def matrix(self, y: Array) -> Array:
@@ -83,32 +82,57 @@ class _Dual:
 
 
 class _Direction(NamedTuple):
-    dy: Array
-    dM: Array
-    dg: Array
-    dX: Array
-    dz: Array
-    s: float  # the step length for y, M and g
-    t: float  # and for X and z
+    y: Array
+    M: Array
+    g: Array
+    X: Array
+    z: Array
 
 
-def _predict_and_correct(
-    dual: _Dual, pair: MatrixPair, g: Array, z: Array, factor: Array
-) -> tuple[Array, Array, Array]:
-    """The changes of y, X and z, already cut to their step lengths."""
-    M, X = pair.X, pair.Z
+class _Point(CentralPath[_Direction]):
+    def __init__(self, dual: _Dual, y: Array, X: Array, z: Array, run: Run) -> None:
+        self.dual, self.y, self.X, self.z, self.run = dual, y, X, z, run
+        self.M, self.g = dual.matrix(y) - dual.S, dual.slacks(y)
 
-    def direction(X_target: Array, z_target: Array) -> _Direction:
-        dy = cholesky_solve(factor, dual.adjoint(X_target, z_target) - dual.costs)
+    @property
+    def mu(self) -> float:
+        return self._mean_product(self.M, self.X, self.g, self.z)
+
+    def factorise(self) -> Work[None]:
+        yield None
+        self.pair = MatrixPair(self.M, self.X)
+        self.factor = ridged_cholesky(self.dual.normal_matrix(self.pair, self.z / self.g))
+        self.run.count("factorisations")
+
+    def direction(self, mu: float, correction: Correction[_Direction] | None) -> Work[_Direction]:
+        yield from ()  # It is quick, and needs no heartbeat.
+        dual, pair, g, z = self.dual, self.pair, self.g, self.z
+        if correction is None:
+            X_target, z_target = pair.target(mu), mu / g
+        else:
+            predictor, _, weight = correction
+            X_target = pair.target(mu, weight * predictor.M, predictor.X)
+            z_target = (mu - weight * predictor.g * predictor.z) / g
+        dy = cholesky_solve(self.factor, dual.adjoint(X_target, z_target) - dual.costs)
         dM, dg = dual.matrix(dy), dual.slacks(dy)
-        dX, dz = pair.multiplier_change(dM, X_target), z_target - z - z / g * dg
-        M_reach, X_reach = pair.reach(dM, dX)
-        s, t = min(M_reach, reach(g, dg)), min(X_reach, reach(z, dz))
-        return _Direction(dy, dM, dg, dX, dz, min(1, INSIDE * s), min(1, INSIDE * t))
+        return _Direction(dy, dM, dg, pair.multiplier_change(dM, X_target), z_target - z - z / g * dg)
 
-    gap = np.vdot(M, X) + g @ z
-    _, dM, dg, dX, dz, s, t = direction(0 * X, 0 * z)
-    predicted = np.vdot(M + s * dM, X + t * dX) + (g + s * dg) @ (z + t * dz)
-    mu = float((predicted / gap) ** 2 * gap / (dual.p + len(g)))
-    step = direction(pair.target(mu, dM, dX), (mu - dg * dz) / g)
-    return step.s * step.dy, step.t * step.dX, step.t * step.dz
+    def largest_steps(self, direction: _Direction) -> Lengths:
+        for_M, for_X = self.pair.largest_steps(direction.M, direction.X)
+        return Lengths(min(for_M, largest_step(self.g, direction.g)), min(for_X, largest_step(self.z, direction.z)))
+
+    def mu_after(self, direction: _Direction, lengths: Lengths) -> float:
+        M, g = self.M + lengths.primal * direction.M, self.g + lengths.primal * direction.g
+        X, z = self.X + lengths.dual * direction.X, self.z + lengths.dual * direction.z
+        return self._mean_product(M, X, g, z)
+
+    def moved(self, direction: _Direction, lengths: Lengths) -> Self:
+        X, z = self.X + lengths.dual * direction.X, self.z + lengths.dual * direction.z
+        return type(self)(self.dual, self.y + lengths.primal * direction.y, X, z, self.run)
+
+    def candidate(self) -> Candidate:
+        return Candidate(matrix=self.X, multiplier=-self.dual.matrix(self.y))  # `certify` sets the diagonal
+
+    @staticmethod
+    def _mean_product(M: Array, X: Array, g: Array, z: Array) -> float:
+        return float(np.vdot(M, X) + g @ z) / (len(M) + len(g))

@@ -13,7 +13,7 @@ from mklopt.formulations.kernel.loss import Loss
 from mklopt.solvers.svm import loops
 
 MOST_WORK = 5e8  # multiplications in one compiled call, a fraction of a second
-DIVERGED = 1e-5  # once rounding blurs the gradient this much, a is running off along a ray
+DIVERGED = 1e-5  # once the gradient's rounding error is this large, a is running off along a ray
 
 
 @dataclass(frozen=True, eq=False)

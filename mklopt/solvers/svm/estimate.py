@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.kernel import KernelProblem, Loss
+from mklopt.formulations.kernel import Loss
 from mklopt.formulations.kernel.problem import COINCIDENT
+from mklopt.solvers.svm.capability import WeightedKernels
 
 
 class Gap(NamedTuple):
@@ -20,7 +21,7 @@ class Gap(NamedTuple):
         return self.samples + self.kernels
 
 
-def estimate_gap(problem: KernelProblem, weights: Array, a: Array, f: Array, q: Array) -> Gap:
+def estimate_gap(problem: WeightedKernels, weights: Array, a: Array, f: Array, q: Array) -> Gap:
     """For feasible η and a, given f = K_η a and q_m = a'K_m a. It is NaN, which asks for a certificate, along a ray."""
     loss, curvature = problem.loss, float(weights @ q)
     if loss.is_hard:

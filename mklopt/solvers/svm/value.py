@@ -16,10 +16,11 @@ from mklopt.base.arrays import Array, Indices
 from mklopt.base.copying import submatrix
 from mklopt.base.linalg import forward_solve, ridged_cholesky
 from mklopt.base.memory import too_large
-from mklopt.formulations.kernel import KernelProblem, Loss
+from mklopt.formulations.kernel import Loss
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.svm.blocks import largest_block, outliers_first, solve_in_blocks
 from mklopt.solvers.svm.box_qp import solve_outputs
+from mklopt.solvers.svm.capability import WeightedKernels
 from mklopt.solvers.svm.estimate import Gap, estimate_gap
 
 WHOLE = 1600  # up to this many rows, forming K_η once is cheaper than decomposition
@@ -29,7 +30,7 @@ WHOLE = 1600  # up to this many rows, forming K_η once is cheaper than decompos
 class ValueFunction:
     """M for a kernel problem: `ValueFunction(problem).at(weights)` has a `value`, a `gradient` and a `hessian()`."""
 
-    problem: KernelProblem
+    problem: WeightedKernels
     run: Run | None = None
     smoothed: Loss | None = None  # the loss with a proximal term, if there is one
 
@@ -136,7 +137,7 @@ class Evaluation:
         return replace(self.function, smoothed=loss).solve_from(self.weights, self.K, self.a, self.f, tol)
 
 
-def margin_unit(problem: KernelProblem, a: Array, f: Array) -> float:
+def margin_unit(problem: WeightedKernels, a: Array, f: Array) -> float:
     """The size of the model's values: that of the targets or, with one class, of the threshold."""
     loss = problem.loss
     return problem.gap_unit(float(np.vdot(a, f))) / loss.total if loss.total else float(np.ptp(loss.b)) / 2 or 1.0
