@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from mklopt.base.alignment import as_pandas, is_numbered, paired_rows
 from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_pandas
 from mklopt.driver import Driver
-from mklopt.formulations.kernel.targets import sample_weights
+from mklopt.formulations.kernel.inputs import sample_weights
 from mklopt.formulations.problem import Problem
 from mklopt.preparation.precomputed import ids_of
 from mklopt.result import Result

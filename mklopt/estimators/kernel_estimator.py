@@ -17,7 +17,7 @@ from mklopt.estimators.fitting import as_table, counted_rows, in_order_of, solve
 from mklopt.estimators.plotting import ShowsWeights
 from mklopt.estimators.saving import Saves
 from mklopt.formulations.kernel.classes import SKM, SVM
-from mklopt.formulations.kernel.targets import as_numbers, sample_weights
+from mklopt.formulations.kernel.inputs import as_numbers, sample_weights
 from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.formulations.problem import Problem
 from mklopt.preparation import ColumnScaling, Learnt, learn_features, learn_matrices

@@ -9,8 +9,8 @@ from mklopt.base.arrays import Array, as_floats, as_positive
 from mklopt.base.moments import column_variances
 from mklopt.estimators.fitting import ScoresInOrder, as_labels, as_targets
 from mklopt.estimators.kernel_estimator import KernelEstimator, Training
-from mklopt.formulations.kernel.machine import HAIR
-from mklopt.formulations.kernel.targets import labels_from
+from mklopt.formulations.kernel.inputs import labels_from
+from mklopt.formulations.kernel.model import HAIR
 from mklopt.kernels.bank import MEMORY
 from mklopt.preparation import Features
 from mklopt.preparation.views import FOR_OUTLIERS

@@ -10,7 +10,7 @@ from matplotlib.patches import Patch
 
 from mklopt.base.arrays import Array, as_floats, dense, is_pandas
 from mklopt.entry import only_entry
-from mklopt.formulations.kernel.targets import as_column
+from mklopt.formulations.kernel.inputs import as_column
 from mklopt.plots.style import INK, MARKERS, caption, legend, plain, prepared, series_style
 from mklopt.summary import NEGLIGIBLE, has_kernels
 

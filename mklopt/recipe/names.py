@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from mklopt import formulations, kernels
-from mklopt.formulations.kernel.targets import LossOptions
+from mklopt.formulations.kernel.inputs import LossOptions
 from mklopt.formulations.problem import Problem
 from mklopt.kernels import Kernel
 

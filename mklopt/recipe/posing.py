@@ -14,7 +14,7 @@ from mklopt.base.arrays import MatrixError, is_sparse, listed
 from mklopt.files import Data
 from mklopt.files.labels import refuse_merged_classes
 from mklopt.formulations.covariance.inputs import correlations, penalty_against_noise
-from mklopt.formulations.kernel.targets import as_numbers
+from mklopt.formulations.kernel.inputs import as_numbers
 from mklopt.formulations.problem import Problem
 from mklopt.kernels import Kernel, KernelBank
 from mklopt.preparation import Columns, ColumnScaling, Features, learn_columns, learn_features

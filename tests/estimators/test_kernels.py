@@ -11,7 +11,7 @@ from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.svm import SVC
 
 from mklopt.estimators import MKLClassifier, MKLOneClass, MKLRegressor, Precomputed, baselines
-from mklopt.formulations.kernel.targets import make_loss
+from mklopt.formulations.kernel.inputs import make_loss
 from mklopt.kernels import Gaussian, KernelBank, Linear, Polynomial, default_kernels
 
 RNG = np.random.default_rng(0)

@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array, as_shaped, counted, frozen
-from mklopt.formulations.covariance import certificate, inputs, kkt
+from mklopt.formulations.covariance import certificate, explanation, inputs
 from mklopt.formulations.covariance.box import Box
 from mklopt.formulations.covariance.conic import log_det_model
-from mklopt.formulations.covariance.network import Network
+from mklopt.formulations.covariance.model import Network
 from mklopt.formulations.covariance.point import CovariancePoint
-from mklopt.formulations.covariance.screening import Screening
+from mklopt.formulations.covariance.presolve import Screening
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 
@@ -157,10 +157,10 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         return Network(point, self.names)
 
     def describe(self) -> Description:
-        return kkt.describe(repr(self), self.penalize_diagonal)
+        return explanation.describe(repr(self), self.penalize_diagonal)
 
     def _explain(self, bounds: Bounds[CovariancePoint]) -> Explanation:
-        return kkt.explain(self.box, bounds, self.names)
+        return explanation.explain(self.box, bounds, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         return log_det_model(self.box, form, side or "dual")

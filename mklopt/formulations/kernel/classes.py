@@ -12,10 +12,10 @@ import numpy as np
 
 from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, is_pandas, listed
-from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions, as_column, labelled_rows, make_loss
+from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.problem import KernelProblem
-from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS, LossOptions, as_column, labelled_rows, make_loss
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.kernels.bank import KernelBank, as_bank
 

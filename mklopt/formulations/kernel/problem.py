@@ -19,11 +19,11 @@ from mklopt.formulations.kernel.certificate import (
     primal_half,
     primal_half_about_offsets,
 )
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.loss import Loss
-from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.rays import exact_ray
-from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 from mklopt.kernels.bank import KernelBank, as_bank

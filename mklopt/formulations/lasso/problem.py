@@ -13,7 +13,7 @@ import numpy as np
 from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
 from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
-from mklopt.formulations.lasso import inputs, kkt
+from mklopt.formulations.lasso import explanation, inputs
 from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
 from mklopt.kernels.table import Table
@@ -178,11 +178,11 @@ class Lasso(Problem[LassoPoint]):
         return LassoModel(point.coef, point.residual, self.names)
 
     def describe(self) -> Description:
-        return Description(repr(self), kkt.PRIMAL, kkt.DUAL)
+        return Description(repr(self), explanation.PRIMAL, explanation.DUAL)
 
     def _explain(self, bounds: Bounds[LassoPoint]) -> Explanation:
         x, r = bounds.point.coef, bounds.point.residual
-        return kkt.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
+        return explanation.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         """Both sides see columns and a response of unit norm: x_j = ‖b‖ u_j / ‖A_j‖, and r = ‖b‖ v."""

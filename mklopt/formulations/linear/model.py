@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.kernel.targets import labels_from
+from mklopt.formulations.kernel.inputs import labels_from
 from mklopt.formulations.problem import Point
 from mklopt.kernels.table import Table
 

@@ -26,8 +26,8 @@ from mklopt.base.arrays import (
 from mklopt.base.offsets import Offsets, exactly_balanced
 from mklopt.formulations.kernel import Loss, NormBall, make_loss
 from mklopt.formulations.kernel.certificate import PrimalHalf, dual_half
+from mklopt.formulations.kernel.inputs import as_column, labelled_rows
 from mklopt.formulations.kernel.rays import exact_ray
-from mklopt.formulations.kernel.targets import as_column, labelled_rows
 from mklopt.formulations.linear import conic, explanation
 from mklopt.formulations.linear.model import LinearModel, LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction

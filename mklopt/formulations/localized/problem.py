@@ -11,9 +11,9 @@ from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.classes import SKM
-from mklopt.formulations.kernel.targets import LossOptions
+from mklopt.formulations.kernel.inputs import LossOptions
 from mklopt.formulations.localized.gate import Gate, Gated
-from mklopt.formulations.localized.machine import LocalizedMachine, LocalizedPoint
+from mklopt.formulations.localized.model import LocalizedMachine, LocalizedPoint
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.kernels.bank import KernelBank
 from mklopt.kernels.stack import KernelStack

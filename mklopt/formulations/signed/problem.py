@@ -18,7 +18,7 @@ from mklopt.formulations.kernel import KernelPoint, description, explanation, sc
 from mklopt.formulations.kernel.certificate import dual_half
 from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
-from mklopt.formulations.kernel.targets import LossOptions
+from mklopt.formulations.kernel.inputs import LossOptions
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
 from mklopt.formulations.signed.basis import DISTINCT, ROUNDING, Basis
 from mklopt.formulations.signed.weights import SignedWeights

@@ -1,6 +1,6 @@
 """Sparse principal components, through the semidefinite relaxation that bounds them."""
 
-from mklopt.formulations.sparse_pca.loadings import Component, adjusted_variance
+from mklopt.formulations.sparse_pca.model import Component, adjusted_variance
 from mklopt.formulations.sparse_pca.problem import SparsePCA, SparsePCAPoint
 
 __all__ = ["Component", "SparsePCA", "SparsePCAPoint", "adjusted_variance"]

@@ -16,9 +16,9 @@ from mklopt.base.spectra import eigenpairs, largest_eigenvalue, positive_part
 from mklopt.formulations.covariance import inputs
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
-from mklopt.formulations.sparse_pca import kkt
+from mklopt.formulations.sparse_pca import explanation
 from mklopt.formulations.sparse_pca.conic import relaxation
-from mklopt.formulations.sparse_pca.loadings import Component, deflate, sparse_loading, variance_of
+from mklopt.formulations.sparse_pca.model import Component, deflate, sparse_loading, variance_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -176,10 +176,10 @@ class SparsePCA(Problem[SparsePCAPoint]):
         return Component(point.loading, variance_of(self.S, point.loading), bound, float(self.S.trace()), names)
 
     def describe(self) -> Description:
-        return kkt.describe(repr(self))
+        return explanation.describe(repr(self))
 
     def _explain(self, bounds: Bounds[SparsePCAPoint]) -> Explanation:
-        return kkt.explain(self, bounds)
+        return explanation.explain(self, bounds)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         return relaxation(self.S, self.k, side or "primal")

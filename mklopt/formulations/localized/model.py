@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.localized.gate import Gate, Gated
 from mklopt.formulations.problem import Point
 from mklopt.kernels.table import Table

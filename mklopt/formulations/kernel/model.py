@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices
+from mklopt.formulations.kernel.inputs import labels_from
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.point import KernelPoint
-from mklopt.formulations.kernel.targets import labels_from
 from mklopt.kernels.bank import KernelBank
 
 if TYPE_CHECKING:
