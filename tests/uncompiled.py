@@ -7,7 +7,7 @@ import mklopt
 from mklopt.files import Data
 from mklopt.formulations import SVM, Lasso, LinearMKL, by_name
 from mklopt.kernels import Gaussian, KernelBank, Laplacian, Linear, Polynomial, per_feature
-from mklopt.kernels.series import Series
+from mklopt.kernels._sources.series import Series
 from mklopt.recipe import Recipe
 from mklopt.solvers import registry
 

@@ -8,9 +8,9 @@ import numpy as np
 from mklopt import driver
 from mklopt.base.arrays import Array, Indices, as_positive
 from mklopt.base.threads import serial_blas
+from mklopt.base.tiles import share_out, spans
 from mklopt.formulations.kernel import KernelProblem, Loss
 from mklopt.formulations.kernel.weight_sets import NormBall
-from mklopt.kernels.source import share_out, spans
 from mklopt.kernels.stack import KernelStack
 from mklopt.result import Result
 

@@ -17,12 +17,12 @@ from mklopt import storage, tables
 from mklopt.base.arrays import Array, Indices, as_positive, is_pandas
 from mklopt.base.memory import too_large
 from mklopt.base.threads import serial_blas
+from mklopt.base.tiles import spans
 from mklopt.estimators import saving
 from mklopt.estimators.fitting import ScoresInOrder, as_labels, as_table, counted_rows
 from mklopt.estimators.net_inputs import Batches, Reading, choose_landmarks, count_rows
 from mklopt.estimators.plotting import ShowsGates
 from mklopt.formulations.kernel import make_loss
-from mklopt.kernels.source import spans
 from mklopt.preparation import learn_features
 
 if TYPE_CHECKING:

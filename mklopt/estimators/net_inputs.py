@@ -13,8 +13,8 @@ from scipy.linalg import qr, solve_triangular
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.memory import too_large
 from mklopt.base.moments import CONSTANT
+from mklopt.base.tiles import spans
 from mklopt.kernels import KernelBank
-from mklopt.kernels.source import spans
 
 BATCH_VALUES = 2**25  # the most kernel values in a minibatch
 BLOCK = 256  # the most rows whose kernel values are computed at a time, outside training

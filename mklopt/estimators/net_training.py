@@ -11,9 +11,9 @@ from torch import Tensor
 from tqdm import tqdm
 
 from mklopt.base.arrays import Array, Indices
+from mklopt.base.tiles import spans
 from mklopt.estimators.net_inputs import by_class
 from mklopt.estimators.net_layers import Networks
-from mklopt.kernels.source import spans
 
 LEAST_GAIN = 2e-3  # an epoch that lowers the Brier score by a smaller share counts against the patience
 LEAST_BATCHES = 4  # in an epoch

@@ -44,7 +44,7 @@ class Saves:
         storage.write({"estimator": type(self).__name__, "settings": settings, "fitted": fitted}, path)
 
 
-def restored(stored: storage.Stored, path: tables.File, known: Iterable[Callable[..., Any]]) -> Any:
+def restored(stored: storage.Contents, path: tables.File, known: Iterable[Callable[..., Any]]) -> Any:
     """The estimator that a file holds."""
     saved = stored.value
     if isinstance(saved, dict) and "LMKLNetClassifier" in saved:

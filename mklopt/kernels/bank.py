@@ -8,14 +8,14 @@ from typing import Any, Self
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, counted, dense, listed
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.memory import in_words
 from mklopt.base.threads import serial_blas
+from mklopt.kernels._sources.sourcing import Part, as_kernels, parts_for, untested_notes
+from mklopt.kernels._sources.stored import Stored
+from mklopt.kernels._sources.supplied import Supplied, clipping_notes, kernel_label
 from mklopt.kernels.functions import Custom, Kernel, Linear
-from mklopt.kernels.sourcing import Part, as_kernels, parts_for, untested_notes
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.stored import Stored
-from mklopt.kernels.supplied import Supplied, clipping_notes, kernel_label
-from mklopt.kernels.table import Table
 
 NORMALISATIONS = (None, "trace", "diagonal", "variance")
 MEMORY = 2**29
@@ -34,7 +34,7 @@ class KernelBank(KernelStack):
         scales: A factor for each kernel, in place of the one that `normalize` would learn.
     """
 
-    table: Table | None = None  # the data, if the kernels are functions
+    table: FeatureMatrix | None = None  # the data, if the kernels are functions
     kernels: Sequence[Kernel] = ()
     supplied: Supplied | None = None  # the matrices, if they were given
     joined: Sequence["KernelBank"] = ()  # the banks, if this one joins several
@@ -45,7 +45,7 @@ class KernelBank(KernelStack):
     def __init__(
         self, X: Any, kernels: Any, normalize: str | None = None, memory: float = MEMORY, scales: Any = None
     ) -> None:
-        self.table, self.kernels = Table.of(X), as_kernels(kernels)
+        self.table, self.kernels = FeatureMatrix.of(X), as_kernels(kernels)
         self.ids, n = self.table.ids, self.table.values.shape[0]
         parts = parts_for(self.kernels, self.table, _is_diagonal(normalize), _checked_budget(memory, n))
         self.notes = clipping_notes([part.places[0] for part in parts if isinstance(part.source, Stored)])

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.moments import column_variances
 from mklopt.kernels.functions import Gaussian, Kernel, Linear, Polynomial
-from mklopt.kernels.table import Table
 
 
 def default_kernels(X: Any, columns: Any = None) -> list[Kernel]:
@@ -16,7 +16,7 @@ def default_kernels(X: Any, columns: Any = None) -> list[Kernel]:
     They differ in scale, so normalise them: "variance" suits the usual C.
     """
     linear = Linear(columns=columns)
-    gamma = 1 / (float(column_variances(Table.of(X).select(linear.columns)).sum()) or 1.0)
+    gamma = 1 / (float(column_variances(FeatureMatrix.of(X).select(linear.columns)).sum()) or 1.0)
     gaussians = [Gaussian(gamma * factor, columns=columns) for factor in (0.25, 0.5, 1, 2, 4)]
     return [*gaussians, Polynomial(2, gamma, columns=columns), linear]
 

@@ -12,8 +12,8 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, as_floats, as_positive, is_sparse
-from mklopt.kernels import function_spaces, measures
-from mklopt.kernels.measures import Features
+from mklopt.kernels._geometry import function_spaces, measures
+from mklopt.kernels._geometry.measures import MeasuredRows
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,34 +47,36 @@ class Kernel:
         """Kernels with equal keys have the same t."""
         return type(self).__name__, self.kind, self.columns
 
-    def features(self, X: Any, training: Features | None) -> Features:
+    def features(self, X: Any, training: MeasuredRows | None) -> MeasuredRows:
         """What the measure is taken on, from this kernel's columns of the training rows, or of new ones."""
         if self.needs_counts and X.min() < 0:
             raise ValueError(f"{self} needs non-negative data, such as histograms, but X holds {X.min():.3g}")
-        return Features(X)
+        return MeasuredRows(X)
 
-    def raw_measure(self, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+    def raw_measure(self, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices) -> Array:
         return measures.measure(self.kind, left, rows, right, cols)
 
-    def finish_measure(self, block: Array, left: Features, rows: Indices, right: Features, cols: Indices) -> None:
+    def finish_measure(
+        self, block: Array, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices
+    ) -> None:
         """Turn a block of the raw measure into t, in place."""
 
-    def has_dear_products(self, features: Features) -> bool:
+    def has_dear_products(self, features: MeasuredRows) -> bool:
         """Whether the raw measure is an inner product that costs far more than reading it from memory."""
         return measures.takes_products(self.kind, features) and self.cost(features) > 6
 
-    def cost(self, features: Features) -> float:
+    def cost(self, features: MeasuredRows) -> float:
         """About how many nanoseconds the raw measure takes for a pair of rows."""
         X = features.values
         if features.sparse:
             return 1 + X.nnz / X.shape[0] * (0.1 if self.kind <= measures.SQUARED_DISTANCE else 1)
         return 0.3 + X.shape[1] * (0.03 if self.kind <= measures.SQUARED_DISTANCE else 0.15)
 
-    def self_measure(self, features: Features) -> Array:
+    def self_measure(self, features: MeasuredRows) -> Array:
         """The similarity of each row with itself."""
         return features.norms
 
-    def accuracy(self, parameters: Array, features: Features) -> Any:
+    def accuracy(self, parameters: Array, features: MeasuredRows) -> Any:
         """How far the values for each of `parameters` may be off, as a share of √(K_ii K_jj)."""
         return measures.accuracy(features)
 
@@ -114,20 +116,22 @@ class Gaussian(_Decaying):
 
     kind = measures.SQUARED_DISTANCE
 
-    def features(self, X: Any, training: Features | None) -> Features:
+    def features(self, X: Any, training: MeasuredRows | None) -> MeasuredRows:
         # Past a few columns the distances come from inner products, which cancel unless the data is centred.
         if X.shape[1] <= measures.NARROW:
-            return Features(X)
+            return MeasuredRows(X)
         return measures.centred_where_full(X, training) if is_sparse(X) else measures.centred(X, training)
 
-    def finish_measure(self, block: Array, left: Features, rows: Indices, right: Features, cols: Indices) -> None:
+    def finish_measure(
+        self, block: Array, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices
+    ) -> None:
         if not measures.takes_products(self.kind, left):
             return
         measures.to_distances(block, left.norms[rows], right.norms[cols])
         if self.gamma * right.largest_norm > measures.CANCELLATION:  # the rounding would show in the kernel
             measures.recompute_short_distances(block, left, rows, right, cols)
 
-    def accuracy(self, parameters: Array, features: Features) -> Any:
+    def accuracy(self, parameters: Array, features: MeasuredRows) -> Any:
         if not measures.takes_products(self.kind, features):
             return measures.accuracy(features)
         cancellation = np.minimum(parameters * features.largest_norm, measures.CANCELLATION)
@@ -153,7 +157,7 @@ class HistogramIntersection(Kernel):
     kind = measures.INTERSECTION
     needs_counts = True
 
-    def self_measure(self, features: Features) -> Array:
+    def self_measure(self, features: MeasuredRows) -> Array:
         return np.asarray(features.values.sum(axis=1))
 
     def function_space(self, X: Any, row_scales: Array | None) -> Array:
@@ -193,15 +197,17 @@ class Polynomial(Kernel):
     def measure_key(self) -> Hashable:
         return Polynomial, self.columns, self.gamma, self.offset
 
-    def finish_measure(self, block: Array, left: Features, rows: Indices, right: Features, cols: Indices) -> None:
+    def finish_measure(
+        self, block: Array, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices
+    ) -> None:
         measures.rescale(
             block, self.gamma, self.gamma * left.shifts[rows] + self.offset, self.gamma * right.shifts[cols]
         )
 
-    def self_measure(self, features: Features) -> Array:
+    def self_measure(self, features: MeasuredRows) -> Array:
         return self.offset + self.gamma * np.maximum(features.norms + 2 * features.shifts, 0.0)
 
-    def accuracy(self, parameters: Array, features: Features) -> Any:
+    def accuracy(self, parameters: Array, features: MeasuredRows) -> Any:
         return parameters * measures.accuracy(features) * (1 if features.centre is None else measures.SHIFTED)
 
     def function_space(self, X: Any, row_scales: Array | None) -> Array:
@@ -225,7 +231,7 @@ class Custom(Kernel):
     def measure_key(self) -> Hashable:
         return id(self.function), self.columns
 
-    def raw_measure(self, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+    def raw_measure(self, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices) -> Array:
         values = as_floats(self.function(left.values[rows], right.values[cols]), f"the result of {self}")
         if values.shape != (len(rows), len(cols)):
             raise ValueError(
@@ -234,13 +240,13 @@ class Custom(Kernel):
             )
         return values
 
-    def has_dear_products(self, features: Features) -> bool:
+    def has_dear_products(self, features: MeasuredRows) -> bool:
         return False
 
-    def cost(self, features: Features) -> float:
+    def cost(self, features: MeasuredRows) -> float:
         return 10 + super().cost(features)
 
-    def self_measure(self, features: Features) -> Array:
+    def self_measure(self, features: MeasuredRows) -> Array:
         count = features.values.shape[0]
         blocks = np.array_split(np.arange(count), 1 + count // 64)
         return np.concatenate([self.raw_measure(features, rows, features, rows).diagonal() for rows in blocks])

@@ -10,11 +10,12 @@ import numpy as np
 from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.base.copying import mirror
 from mklopt.base.memory import refuse_if_too_large
-from mklopt.kernels import function_spaces
-from mklopt.kernels.measurer import KEPT_SHARE
-from mklopt.kernels.source import Source, share_out, spans
-from mklopt.kernels.sourcing import Part
-from mklopt.kernels.stored import Stored
+from mklopt.base.tiles import share_out, spans
+from mklopt.kernels._geometry import function_spaces
+from mklopt.kernels._sources.measurer import KEPT_SHARE
+from mklopt.kernels._sources.source import KernelSource
+from mklopt.kernels._sources.sourcing import Part
+from mklopt.kernels._sources.stored import Stored
 
 CACHE = 24e6  # bytes that stay in the last-level cache
 RESOLVED = 1e-12  # the least share of a trace that centring can leave, and still be more than rounding
@@ -239,7 +240,7 @@ class KernelStack:
 
     def stored(self) -> "KernelStack":
         """The same kernels for work that reads them often: in memory, if they fit and reading beats computing."""
-        return Shelf(self).take(np.arange(len(self))) if self._worth_storing() else self
+        return KernelCache(self).take(np.arange(len(self))) if self._worth_storing() else self
 
     def _worth_storing(self) -> bool:
         size = 8 * len(self) * self.n**2
@@ -251,7 +252,7 @@ class KernelStack:
         for source, places, members in self._parts if len(rows) and len(cols) else ():
             source.add_matrices(members, self.scales[places], rows, cols, [out[m] for m in places.tolist()])
 
-    def _weighted(self, weights: Any) -> Iterator[tuple[Source, Indices, Array]]:
+    def _weighted(self, weights: Any) -> Iterator[tuple[KernelSource, Indices, Array]]:
         scaled = np.asarray(weights, float) * self.scales
         for source, places, members in self._parts:
             if len(active := np.flatnonzero(scaled[places])):
@@ -263,7 +264,7 @@ class KernelStack:
         return self._cols[support], values[support]
 
 
-class Shelf:
+class KernelCache:
     """Storage for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
 
     def __init__(self, kernels: KernelStack) -> None:

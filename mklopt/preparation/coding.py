@@ -9,10 +9,10 @@ import numpy as np
 
 from mklopt.base.alignment import as_pandas
 from mklopt.base.arrays import Array, as_floats, counted, dense, is_pandas, is_sparse, listed, positions
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.memory import refuse_if_too_large
 from mklopt.base.moments import column_medians
 from mklopt.base.text import holds_numbers, is_missing, spelling
-from mklopt.kernels.table import Table
 
 MOST_CATEGORIES = 100  # of a column; rarer ones get zeros, as new ones do
 FREE_TEXT = 20  # with this many values, and over half as many as it has rows, a column holds names and not categories
@@ -72,7 +72,7 @@ class Coding:
         """A float64 array, or a CSR array for a sparse X."""
         X = self.matched(X)
         if is_sparse(X) and not self.categories:
-            return Table.of(X).values
+            return FeatureMatrix.of(X).values
         if self.categories and not is_pandas(X):
             X = _as_frame(dense(X))
         numbers = _numbers(X, self.categories)

@@ -9,10 +9,10 @@ import numpy as np
 
 from mklopt.base.alignment import as_pandas
 from mklopt.base.arrays import Array, Indices, is_pandas, is_sparse
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.moments import column_variances
 from mklopt.kernels import KernelBank
 from mklopt.kernels.bank import MEMORY
-from mklopt.kernels.table import Table
 from mklopt.preparation.coding import Coding
 from mklopt.preparation.inputs import RAW, SCALED, Columns, Features, Lookups, Matrices
 from mklopt.preparation.precomputed import Precomputed, as_matrices, id_places, without_ids
@@ -110,7 +110,7 @@ def learn_features(
     scales = unit_sizes(bank, size, counts, distinct)
     if size != "variance":
         return Learnt(bank.rescaled(scales), inputs, np.ones(len(bank)))
-    used = Table(values).used_columns
+    used = FeatureMatrix(values).used_columns
     widths = {view: int(used.sum() if columns is None else used[columns].sum()) for view, columns in views.items()}
     deviations = None if targets is None else counts[:, None] * (targets - np.average(targets, 0, counts))
     factors, boosts = by_view(bank, scales, placed, widths, distinct, deviations)

@@ -8,7 +8,7 @@ import numpy as np
 
 from mklopt.base.alignment import as_pandas, is_numbered, row_ids
 from mklopt.base.arrays import Array, Indices, as_floats, is_pandas, is_sparse, listed, matching_ids, positions
-from mklopt.kernels.measurer import inverse_roots
+from mklopt.kernels._sources.measurer import inverse_roots
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mklopt.base.arrays import Array, listed
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.kernels import Kernel, Linear, default_kernels
-from mklopt.kernels.sourcing import as_kernels
-from mklopt.kernels.table import Table
+from mklopt.kernels._sources.sourcing import as_kernels
 from mklopt.preparation.coding import Coding
 from mklopt.preparation.precomputed import Precomputed
 
@@ -76,16 +76,16 @@ def views_of(views: Any, coding: Coding) -> Views:
     }
 
 
-def _header(coding: Coding) -> Table:
+def _header(coding: Coding) -> FeatureMatrix:
     """The raw table with no rows, which finds columns by name or position."""
-    return Table(np.empty((0, coding.width)), None, coding.names)
+    return FeatureMatrix(np.empty((0, coding.width)), None, coding.names)
 
 
-def _places(kernel: Kernel, coding: Coding, header: Table) -> list[int]:
+def _places(kernel: Kernel, coding: Coding, header: FeatureMatrix) -> list[int]:
     return coding.coded_places(header.locate(kernel.columns))
 
 
-def _expanded(columns: Any, table: Table) -> Any:
+def _expanded(columns: Any, table: FeatureMatrix) -> Any:
     """The names that match a pattern such as "pixel_*"."""
     if isinstance(columns, str) and columns not in (names := table.names or ()):
         return [name for name in names if fnmatchcase(name, columns)] or columns

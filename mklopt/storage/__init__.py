@@ -4,6 +4,6 @@ An object is stored as its class's name and the arguments that rebuild it. Loadi
 data classes and those that the caller lists. It never imports or runs anything that a file names.
 """
 
-from mklopt.storage.archive import Stored, holds, read, write
+from mklopt.storage.archive import Contents, holds, read, write
 
-__all__ = ["Stored", "holds", "read", "write"]
+__all__ = ["Contents", "holds", "read", "write"]

@@ -26,7 +26,7 @@ DAMAGE = (LookupError, TypeError, AttributeError, BadZipFile, NotImplementedErro
 _HOMES = ("mklopt.kernels.", "mklopt.formulations.")
 
 
-class Stored(NamedTuple):
+class Contents(NamedTuple):
     value: Any
     written_by: str  # the release
 
@@ -38,7 +38,7 @@ def write(value: Any, path: str | os.PathLike[str]) -> None:
         np.savez(file, manifest=np.frombuffer(json.dumps(manifest).encode(), np.uint8), **encoder.arrays)
 
 
-def read(path: str | os.PathLike[str], known: Iterable[Callable[..., Any]] = ()) -> Stored:
+def read(path: str | os.PathLike[str], known: Iterable[Callable[..., Any]] = ()) -> Contents:
     """The value in a file. `known` are the classes and functions that it may name, beyond mklopt's data classes."""
     with open(path, "rb") as file:
         if not is_zipfile(file):
@@ -51,7 +51,7 @@ def read(path: str | os.PathLike[str], known: Iterable[Callable[..., Any]] = ())
             names, banks = _own_classes() | {each.__name__: each for each in known}, BANKS
             if manifest["version"] == 1:
                 names, banks = version_1.CLASSES | names, version_1.BANKS
-            return Stored(Decoder(archive, names, banks)(manifest["value"]), manifest["written_by"])
+            return Contents(Decoder(archive, names, banks)(manifest["value"]), manifest["written_by"])
     except (*DAMAGE, OSError) as error:
         raise ValueError(f"{path} is not a file that mklopt saved, or it is damaged: {error}") from error
     except ValueError as error:

@@ -19,7 +19,8 @@ from mklopt.formulations import (
     TraceCriterion,
     make_loss,
 )
-from mklopt.kernels import Custom, Gaussian, KernelBank, Linear, Polynomial, per_feature, sourcing
+from mklopt.kernels import Custom, Gaussian, KernelBank, Linear, Polynomial, per_feature
+from mklopt.kernels._sources import sourcing
 
 pytestmark = pytest.mark.filterwarnings("ignore::mklopt.NotOptimalWarning")
 

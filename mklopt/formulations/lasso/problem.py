@@ -12,11 +12,11 @@ import numpy as np
 
 from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
 from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.lasso import explanation, inputs
 from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
-from mklopt.kernels.table import Table
 
 EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
 
@@ -36,7 +36,7 @@ class LassoModel(LassoPoint):
 
     def predict(self, new: Any) -> Array:
         """Ax for new rows. A DataFrame's columns are matched by name."""
-        header = Table(np.empty((0, len(self.coef))), None, self.names)
+        header = FeatureMatrix(np.empty((0, len(self.coef))), None, self.names)
         return header.like(new).values @ self.coef
 
 

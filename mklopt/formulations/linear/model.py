@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from mklopt.base.arrays import Array
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.kernel.inputs import labels_from
 from mklopt.formulations.problem import Point
-from mklopt.kernels.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,7 +30,7 @@ class LinearPoint(Point):
 class LinearModel:
     """f(x) = x'W + bias"""
 
-    table: Table
+    table: FeatureMatrix
     classes: Any
     point: LinearPoint
 

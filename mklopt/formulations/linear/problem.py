@@ -23,6 +23,7 @@ from mklopt.base.arrays import (
     is_pandas,
     is_sparse,
 )
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.offsets import Offsets, exactly_balanced
 from mklopt.formulations.kernel import Loss, NormBall, make_loss
 from mklopt.formulations.kernel.certificate import PrimalHalf, dual_half
@@ -31,8 +32,7 @@ from mklopt.formulations.kernel.rays import exact_ray
 from mklopt.formulations.linear import conic, explanation
 from mklopt.formulations.linear.model import LinearModel, LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction
-from mklopt.kernels import function_spaces
-from mklopt.kernels.table import Table
+from mklopt.kernels._geometry import function_spaces
 
 if TYPE_CHECKING:
     from mklopt.formulations.explanation import Description, Explanation
@@ -62,7 +62,7 @@ class LinearMKL(Problem[LinearPoint]):
 
     def __init__(self, X: Any, labels: Any, C: float = 1.0, *, class_weight: Any = None, sample_weight: Any = None):
         X = as_pandas(X)
-        self.table, self.C = Table.of(X), as_positive(C, "C", allow_infinite=True)
+        self.table, self.C = FeatureMatrix.of(X), as_positive(C, "C", allow_infinite=True)
         # The bias makes up for moving a column that lies far from 0, and products with it then don't cancel.
         self._offsets = Offsets.of(self.X)
         self._centred = self.X if self._offsets is None else self._offsets.removed_from(self.X)
@@ -172,7 +172,7 @@ class LinearMKL(Problem[LinearPoint]):
         if not is_sparse(X):
             X -= X[0].copy()  # a constant column becomes exactly 0
             X -= X.mean(axis=0)
-        reduced.table, reduced.loss = Table(X.tocsc() if is_sparse(X) else X), self.loss.take(rows)
+        reduced.table, reduced.loss = FeatureMatrix(X.tocsc() if is_sparse(X) else X), self.loss.take(rows)
         reduced._offsets, reduced._centred = None, reduced.X
 
         def lift(answers: Sequence[Parts]) -> Parts:

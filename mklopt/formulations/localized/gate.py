@@ -8,8 +8,9 @@ from scipy.special import softmax
 
 from mklopt.base.arrays import Array, Indices, dense
 from mklopt.base.moments import CONSTANT, column_variances
-from mklopt.kernels.source import Source, spans
-from mklopt.kernels.sourcing import Part
+from mklopt.base.tiles import spans
+from mklopt.kernels._sources.source import KernelSource
+from mklopt.kernels._sources.sourcing import Part
 from mklopt.kernels.stack import KernelStack
 
 COLUMNS = 7  # coefficient vectors in one pass; with more, the unused products cost more than sharing a distance saves
@@ -47,7 +48,7 @@ class Gate:
 
 
 @dataclass(frozen=True, eq=False)
-class Gated(Source):
+class Gated(KernelSource):
     """K_η as a source of one kernel, so that the SVM and its certificate take it like any other."""
 
     kernels: KernelStack

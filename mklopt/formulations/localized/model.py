@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 
 from mklopt.base.arrays import Array
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.localized.gate import Gate, Gated
 from mklopt.formulations.problem import Point
-from mklopt.kernels.table import Table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,7 +38,7 @@ class LocalizedMachine(KernelMachine):
 
     point: Any  # a LocalizedPoint
     gate: Gate
-    features: Table
+    features: FeatureMatrix
 
     @property
     def weights(self) -> pd.Series:

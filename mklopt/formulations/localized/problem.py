@@ -8,6 +8,7 @@ import numpy as np
 
 from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.classes import SKM
@@ -17,7 +18,6 @@ from mklopt.formulations.localized.model import LocalizedMachine, LocalizedPoint
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.kernels.bank import KernelBank
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.table import Table
 
 TILT = 0.1  # the length of each kernel's column of V at the start
 
@@ -132,12 +132,12 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         return Gated(self.bank if kernels is None else kernels, gates, gates)
 
 
-def _gate_features(bank: KernelBank, features: Any) -> Table:
+def _gate_features(bank: KernelBank, features: Any) -> FeatureMatrix:
     if features is None:
         if bank.table is None:
             raise ValueError("the gate reads features, which precomputed or joined kernels lack. Pass features=X.")
         return bank.table
-    table = Table.of(in_row_order(features, "features", bank.ids))
+    table = FeatureMatrix.of(in_row_order(features, "features", bank.ids))
     if table.values.shape[0] != bank.n:
         raise ValueError(f"features has {table.values.shape[0]} rows, but the kernels have {bank.n}")
     return table if table.ids is not None else replace(table, ids=bank.ids)

@@ -10,7 +10,7 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.kernels.stack import Shelf
+from mklopt.kernels.stack import KernelCache as Shelf
 from mklopt.solvers.contract import Candidate, Run, Steps
 
 ACCURACY = 0.1  # a set is solved to this share of the whole problem's gap before the others are priced

@@ -16,9 +16,9 @@ from mklopt.base.arrays import EPS, Array
 from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.kernel.conic_parts import ray_readings
 from mklopt.formulations.signed import LanckrietSDP, SignedPoint
-from mklopt.kernels.sourcing import Part
+from mklopt.kernels._sources.sourcing import Part
+from mklopt.kernels._sources.stored import Stored
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.stored import Stored
 from mklopt.solvers.contract import Candidate, Method, Run
 from mklopt.solvers.svm import Evaluation, ValueFunction
 from mklopt.solvers.svm.estimate import sample_gap

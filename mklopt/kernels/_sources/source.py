@@ -1,24 +1,15 @@
 """Where a bank's kernel values come from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from mklopt.base import deadline
 from mklopt.base.arrays import EPS, Array, Indices
-from mklopt.base.threads import parallel_map
-
-T = TypeVar("T")
-R = TypeVar("R")
-
-VALUES_PER_CALL = 2**23  # of a compiled loop, which then takes milliseconds
-THREADED = 2e7  # kernel values in one pass, from which threads gain
 
 
-class Source(ABC):
+class KernelSource(ABC):
     """Some kernels, between a set of rows (the training rows, or new ones) and the training rows as columns.
 
     `members` picks kernels, and `coef` has the shape (len(cols), outputs).
@@ -39,14 +30,14 @@ class Source(ABC):
         """K_m[rows, cols] coef, of shape (members, rows, outputs)."""
 
     @abstractmethod
-    def against(self, new: Any) -> "Source":
+    def against(self, new: Any) -> "KernelSource":
         """The same kernels with new rows."""
 
     def accuracy(self, members: Indices) -> Array:
         """How far each kernel's values may be off, as a share of √(K_ii K_jj)."""
         return np.full(len(members), 4 * EPS)
 
-    def centred(self) -> "Source":
+    def centred(self) -> "KernelSource":
         """The same kernels about another origin of feature space, if they would cancel about this one."""
         return self
 
@@ -85,21 +76,5 @@ class Source(ABC):
 
 
 def diagonal_table(varying: Any, diagonals: Any, n: int) -> tuple[Array, Indices]:
-    """What `Source.diagonals` returns, from those of the `varying` members. The others share a line of ones."""
+    """What `KernelSource.diagonals` returns, from those of the `varying` members. The others share a line of ones."""
     return np.vstack([np.ones(n), *diagonals]), varying * np.cumsum(varying)
-
-
-def spans(length: int, most: int) -> list[slice]:
-    """Cut a range into even pieces of at most `most`."""
-    count = -(-length // max(most, 1))
-    return [slice(*ends) for ends in pairwise(length * piece // count for piece in range(count + 1))] if length else []
-
-
-def share_out(task: Callable[[T], R], pieces: Sequence[T], values: float) -> list[R]:
-    """Run the task on each piece, on threads if there are enough kernel values in all to pay for starting them."""
-
-    def in_time(piece: T) -> R:
-        deadline.check()
-        return task(piece)
-
-    return parallel_map(in_time, pieces) if values > THREADED else [task(piece) for piece in pieces]

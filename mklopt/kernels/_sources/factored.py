@@ -7,20 +7,21 @@ from typing import Any, Self
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices, dense, is_sparse
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.offsets import Offsets, precise_products
-from mklopt.kernels import function_spaces
+from mklopt.base.tiles import share_out, spans
+from mklopt.kernels._geometry import function_spaces
+from mklopt.kernels._geometry.measures import PRODUCT, MeasuredRows, measure
+from mklopt.kernels._sources.source import KernelSource
 from mklopt.kernels.functions import Kernel
-from mklopt.kernels.measures import PRODUCT, Features, measure
-from mklopt.kernels.source import Source, share_out, spans
-from mklopt.kernels.table import Table
 
 FEW = 8  # kernels for which a whole product each is cheaper than transposing X
 
 
-class Factored(Source):
+class Factored(KernelSource):
     low_rank = True
 
-    def __init__(self, kernels: Sequence[Kernel], table: Table) -> None:
+    def __init__(self, kernels: Sequence[Kernel], table: FeatureMatrix) -> None:
         from scipy import sparse
 
         columns = [table.locate(kernel.columns) for kernel in kernels]
@@ -96,7 +97,7 @@ class Factored(Source):
         if len(used) < len(scales):
             left, right, scales = left[:, used], right[:, used], scales[used]
         right = right * scales
-        first, second = Features(left), Features(right.tocsr() if is_sparse(right) else right)
+        first, second = MeasuredRows(left), MeasuredRows(right.tocsr() if is_sparse(right) else right)
 
         def fill(some: slice) -> None:
             stop = some.stop if lower else len(cols)

@@ -9,13 +9,14 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.copying import lower_triangle
-from mklopt.kernels import series
+from mklopt.base.feature_matrix import FeatureMatrix
+from mklopt.base.tiles import share_out, spans
+from mklopt.kernels._geometry.measures import WIDE
+from mklopt.kernels._sources import series
+from mklopt.kernels._sources.measurer import Measurer
+from mklopt.kernels._sources.profiles import Profiles
+from mklopt.kernels._sources.source import KernelSource, diagonal_table
 from mklopt.kernels.functions import Custom, Kernel
-from mklopt.kernels.measurer import Measurer
-from mklopt.kernels.measures import WIDE
-from mklopt.kernels.profiles import Profiles
-from mklopt.kernels.source import Source, diagonal_table, share_out, spans
-from mklopt.kernels.table import Table
 
 TILE = 2**16  # values in a tile: it stays in the second-level cache
 WIDEST = 2048  # columns of a tile
@@ -34,8 +35,8 @@ class Batch(NamedTuple):
     profiles: Profiles | series.Series
 
 
-class Computed(Source):
-    def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> None:
+class Computed(KernelSource):
+    def __init__(self, kernels: Sequence[Kernel], table: FeatureMatrix, unit_diagonal: bool, memory: float) -> None:
         self.measurer = measurer = Measurer(kernels, table, unit_diagonal, memory)
         self.kernels, self.n, self.memory = kernels, table.values.shape[0], memory
         self.parameters = np.array([kernel.parameter for kernel in kernels], float)

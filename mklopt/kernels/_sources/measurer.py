@@ -8,9 +8,9 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.copying import submatrix
+from mklopt.base.feature_matrix import FeatureMatrix
+from mklopt.kernels._geometry.measures import NARROW, SHIFTED, MeasuredRows
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
-from mklopt.kernels.measures import NARROW, SHIFTED, Features
-from mklopt.kernels.table import Table
 
 KEPT_SHARE = 1 / 8  # of a bank's memory, for the inner products of long rows
 
@@ -21,14 +21,14 @@ class Measurer:
     That is the group itself, except that polynomials use the inner products of the Gaussians on the same columns.
     """
 
-    def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> None:
+    def __init__(self, kernels: Sequence[Kernel], table: FeatureMatrix, unit_diagonal: bool, memory: float) -> None:
         numbers: dict[Hashable, int] = {}
         self.group_of = np.array([numbers.setdefault(kernel.measure_key, len(numbers)) for kernel in kernels])
         # A group is led by its narrowest kernel, which needs the most exact t.
         order = np.argsort([-kernel.parameter for kernel in kernels], kind="stable")
         self.leaders = [kernels[order[first]] for first in np.unique(self.group_of[order], return_index=True)[1]]
         self.table, self.new, self.unit_diagonal = table, table, unit_diagonal
-        self.right: dict[int, Features] = {}
+        self.right: dict[int, MeasuredRows] = {}
         self.owner_of = self._owners()
         self.right |= {owner: self._features(owner, table) for owner in set(self.owner_of) - self.right.keys()}
         self.right_scales = [self._scales(group, self.right[owner]) for group, owner in enumerate(self.owner_of)]
@@ -41,7 +41,7 @@ class Measurer:
         """The kept products would make a pickled model many times as large, and prediction doesn't use them."""
         return {**vars(self), "kept": {}}
 
-    def against(self, new: Table) -> Self:
+    def against(self, new: FeatureMatrix) -> Self:
         """With new rows on the left. Their features are made only for the groups that are asked for."""
         other = copy(self)
         other.new, other.left, other.left_scales, other.kept = new, {}, {}, {}
@@ -88,7 +88,7 @@ class Measurer:
                 owners[group] = owner
         return owners
 
-    def _left(self, group: int) -> Features:
+    def _left(self, group: int) -> MeasuredRows:
         owner = self.owner_of[group]
         if owner not in self.left:
             self.left[owner] = self._features(owner, self.new)
@@ -96,11 +96,11 @@ class Measurer:
             self.left_scales[group] = self._scales(group, self.left[owner])
         return self.left[owner]
 
-    def _features(self, owner: int, table: Table) -> Features:
+    def _features(self, owner: int, table: FeatureMatrix) -> MeasuredRows:
         kernel = self.leaders[owner]
         return kernel.features(table.select(kernel.columns), None if table is self.table else self.right[owner])
 
-    def _scales(self, group: int, features: Features) -> Array | None:
+    def _scales(self, group: int, features: MeasuredRows) -> Array | None:
         """What gives a similarity a unit diagonal."""
         kernel = self.leaders[group]
         if kernel.decays or not self.unit_diagonal:
@@ -108,7 +108,7 @@ class Measurer:
         return inverse_roots(kernel.self_measure(features))
 
 
-def _survives_centring(kernel: Polynomial, features: Features) -> bool:
+def _survives_centring(kernel: Polynomial, features: MeasuredRows) -> bool:
     """Whether no row is so much shorter than the centre that its products would cancel."""
     if features.centre is None:
         return True

@@ -8,7 +8,7 @@ import numpy as np
 from mklopt.base.arrays import EPS, Array, Indices, compressed, dense, is_sparse
 from mklopt.base.jit import compiled
 from mklopt.base.offsets import less_centre
-from mklopt.kernels.source import spans
+from mklopt.base.tiles import spans
 
 PRODUCT, SQUARED_DISTANCE, MANHATTAN, CHI_SQUARED, INTERSECTION = range(5)
 
@@ -20,7 +20,7 @@ STRIP = 256  # sparse rows that are made dense at a time
 WIDE = 2048  # past this many columns, a dense copy of a block of sparse rows no longer fits the cache
 
 
-class Features:
+class MeasuredRows:
     """The rows that one measure is taken on, less a `centre` if there is one."""
 
     def __init__(self, values: Any, centre: Array | None = None) -> None:
@@ -51,7 +51,7 @@ class Features:
         return np.ascontiguousarray(dense(self.values @ self.values.T))
 
 
-def centred(X: Array, training: Features | None) -> Features:
+def centred(X: Array, training: MeasuredRows | None) -> MeasuredRows:
     """X less the medians of some training rows. That leaves categorical columns mostly 0, however they were coded."""
     if training is None:
         sample = np.sort(X[:: len(X) // 16 + 1], axis=0)
@@ -59,35 +59,35 @@ def centred(X: Array, training: Features | None) -> Features:
         sparse = X.shape[1] <= WIDE and np.mean(sample != centre) < SPARSE - 4 / X.shape[1]
     else:
         centre, sparse = training.centre, training.sparse
-    return Features(compressed(X - centre) if sparse else X - centre, centre)
+    return MeasuredRows(compressed(X - centre) if sparse else X - centre, centre)
 
 
-def centred_where_full(X: Any, training: Features | None) -> Features:
+def centred_where_full(X: Any, training: MeasuredRows | None) -> MeasuredRows:
     """Sparse X less the medians of some training rows, in the columns that have no zeros to lose, such as a year."""
     if training is None:
         full = np.flatnonzero(np.bincount(X.indices) == X.shape[0])
         if not len(full):
-            return Features(X)
+            return MeasuredRows(X)
         centre = np.zeros(X.shape[1])
         centre[full] = np.median(X[:: X.shape[0] // 16 + 1][:, full].toarray(), axis=0)
     elif training.centre is None:
-        return Features(X)
+        return MeasuredRows(X)
     else:
         centre = training.centre
-    return Features(less_centre(X, centre), centre)
+    return MeasuredRows(less_centre(X, centre), centre)
 
 
-def accuracy(features: Features) -> float:
+def accuracy(features: MeasuredRows) -> float:
     """The relative error of a sum over the columns. Its roundings add up as a random walk."""
     return EPS * (4 + np.sqrt(features.values.size / features.values.shape[0]))
 
 
-def takes_products(kind: int, features: Features) -> bool:
+def takes_products(kind: int, features: MeasuredRows) -> bool:
     """Whether `measure` gives inner products, from a matrix product."""
     return kind <= SQUARED_DISTANCE and features.values.shape[1] > NARROW
 
 
-def measure(kind: int, left: Features, rows: Indices, right: Features, cols: Indices) -> Array:
+def measure(kind: int, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices) -> Array:
     """The measure between some rows of `left` and some of `right`, or the inner products that it is made from."""
     out = np.empty((len(rows), len(cols)))
     if takes_products(kind, left):
@@ -103,7 +103,9 @@ def measure(kind: int, left: Features, rows: Indices, right: Features, cols: Ind
     return out
 
 
-def recompute_short_distances(block: Array, left: Features, rows: Indices, right: Features, cols: Indices) -> None:
+def recompute_short_distances(
+    block: Array, left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices
+) -> None:
     """Take the squared distances that cancelled from the rows' differences instead."""
     i, j = np.nonzero(CANCELLATION * block < left.norms[rows, None] + right.norms[cols])
     entries = left.values.size / len(left.norms)
@@ -112,7 +114,7 @@ def recompute_short_distances(block: Array, left: Features, rows: Indices, right
         block[i[some], j[some]] = (differences * differences).sum(axis=1)
 
 
-def _inner_products(left: Features, rows: Indices, right: Features, cols: Indices, out: Array) -> None:
+def _inner_products(left: MeasuredRows, rows: Indices, right: MeasuredRows, cols: Indices, out: Array) -> None:
     A, B = left.values, right.values
     if not left.sparse:
         np.matmul(A[rows], B[cols].T, out=out)

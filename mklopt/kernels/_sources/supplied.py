@@ -10,8 +10,8 @@ import numpy as np
 from mklopt.base.alignment import aligned, aligned_square, as_pandas, row_ids
 from mklopt.base.arrays import Array, as_floats, as_symmetric, is_pandas, is_sparse, listed, matching_ids, positions
 from mklopt.base.memory import refuse_if_too_large
+from mklopt.kernels._sources.measurer import inverse_roots
 from mklopt.kernels.functions import Kernel
-from mklopt.kernels.measurer import inverse_roots
 from mklopt.kernels.spectrum import COPIES, rounding_repair
 
 

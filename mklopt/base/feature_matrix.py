@@ -1,4 +1,4 @@
-"""The data that kernels are computed from: checked rows, with the ids and column names that came with them."""
+"""Checked rows of features, with the ids and column names that came with them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from mklopt.base.arrays import as_floats, frozen, is_pandas, is_sparse, listed, 
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class FeatureMatrix:
     values: Any  # (n, d), a float64 array or CSR array
     ids: Any = None
     names: Sequence[Any] | None = None
@@ -26,18 +26,18 @@ class Table:
         values = values if is_sparse(values) else frozen(values)
         return cls(values, X.index, list(X.columns)) if is_pandas(X) else cls(values)
 
-    def like(self, X: Any) -> "Table":
+    def like(self, X: Any) -> "FeatureMatrix":
         """New rows with these columns, matched by name where both have names."""
         X = as_pandas(X)
         if self.names is not None and is_pandas(X) and X.ndim == 2 and list(X.columns) != self.names:
             X = X.iloc[:, positions(self.names, X.columns, "the header of X")]
-        new = Table.of(X)
+        new = FeatureMatrix.of(X)
         if new.values.shape[1] != self.values.shape[1]:
             raise ValueError(f"X has {new.values.shape[1]} columns, but the training rows had {self.values.shape[1]}")
         values = new.values
         if is_sparse(values) != is_sparse(self.values):
             values = values.toarray() if is_sparse(values) else _as_csr(values)
-        return Table(values, new.ids, self.names)
+        return FeatureMatrix(values, new.ids, self.names)
 
     def locate(self, columns: Sequence[Any] | None) -> Sequence[int]:
         """The positions of columns given by position or by name."""

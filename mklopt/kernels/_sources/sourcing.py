@@ -7,15 +7,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from mklopt.base.arrays import Array, Indices, as_symmetric, listed
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.memory import too_large
-from mklopt.kernels.computed import Computed
-from mklopt.kernels.factored import Factored
+from mklopt.kernels._sources.computed import Computed
+from mklopt.kernels._sources.factored import Factored
+from mklopt.kernels._sources.one_column import OneColumn
+from mklopt.kernels._sources.source import KernelSource
+from mklopt.kernels._sources.stored import Stored
 from mklopt.kernels.functions import Custom, Kernel, Linear
-from mklopt.kernels.one_column import OneColumn
-from mklopt.kernels.source import Source
 from mklopt.kernels.spectrum import COPIES, rounding_repair
-from mklopt.kernels.stored import Stored
-from mklopt.kernels.table import Table
 
 SAMPLE = 200  # rows on which a user's function is tried first
 MOST_TESTED = 10_000  # rows, whose Cholesky factor takes some seconds
@@ -24,7 +24,7 @@ MOST_TESTED = 10_000  # rows, whose Cholesky factor takes some seconds
 class Part(NamedTuple):
     """The kernels of a bank that come from one source."""
 
-    source: Source
+    source: KernelSource
     places: Indices  # in the bank
     members: Indices  # in the source
 
@@ -48,7 +48,7 @@ def as_kernels(kernels: Any) -> list[Kernel]:
     return items
 
 
-def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memory: float) -> list[Part]:
+def parts_for(kernels: Sequence[Kernel], table: FeatureMatrix, unit_diagonal: bool, memory: float) -> list[Part]:
     def computed(places: Indices) -> Computed:
         return Computed([kernels[m] for m in places.tolist()], table, unit_diagonal, memory)
 
@@ -56,7 +56,7 @@ def parts_for(kernels: Sequence[Kernel], table: Table, unit_diagonal: bool, memo
     custom = np.array([isinstance(kernel, Custom) for kernel in kernels])
     one_column, others = OneColumn(kernels, table, unit_diagonal), ~linear & ~custom
     others[one_column.places] = False
-    sources: list[tuple[Source, Indices]] = [(one_column, one_column.places)] if len(one_column.places) else []
+    sources: list[tuple[KernelSource, Indices]] = [(one_column, one_column.places)] if len(one_column.places) else []
     if len(places := np.flatnonzero(others)):
         sources.append((computed(places), places))
     if len(places := np.flatnonzero(linear)):
@@ -74,7 +74,7 @@ def untested_notes(kernels: Sequence[Kernel], n: int) -> tuple[str, ...]:
     return (note,) if trusted else ()
 
 
-def _tested(source: Computed, name: str, assume_psd: bool, memory: float) -> Source:
+def _tested(source: Computed, name: str, assume_psd: bool, memory: float) -> KernelSource:
     """The source itself if it is semidefinite, or its clipped matrix if it misses by its rounding. Worse is an error."""
     n = source.n
     sample = np.sort(np.random.default_rng(0).permutation(n)[:SAMPLE])
@@ -97,7 +97,7 @@ def _tested(source: Computed, name: str, assume_psd: bool, memory: float) -> Sou
     raise ValueError(f"{name} is slightly indefinite, and too large to store and clip. Compute it in float64.")
 
 
-def _block(source: Source, rows: Indices, cols: Indices) -> Array:
+def _block(source: KernelSource, rows: Indices, cols: Indices) -> Array:
     out = np.zeros((len(rows), len(cols)))
     source.add_combination(np.zeros(1, np.intp), np.ones(1), rows, cols, out)
     return out

@@ -14,7 +14,7 @@ from numba.extending import intrinsic, overload
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled_in_order
-from mklopt.kernels.profiles import CHUNK, evaluate
+from mklopt.kernels._sources.profiles import CHUNK, evaluate
 
 TERMS = 8
 _SHIFT = 52 - 5  # keeps the exponent and five bits of the mantissa

@@ -6,7 +6,7 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
-from mklopt.kernels.profiles import CHUNK, evaluate
+from mklopt.kernels._sources.profiles import CHUNK, evaluate
 
 # One kernel. A Gaussian has the degree 0, u = slope · (x - centre), and the reach is the largest u² in training.
 _FIELDS: list[Any] = [(name, np.intp) for name in ("line", "degree", "terms")]

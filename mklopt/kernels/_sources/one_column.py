@@ -16,29 +16,30 @@ from typing import Any, Self
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices, dense
-from mklopt.kernels import function_spaces
-from mklopt.kernels import one_column_loops as loops
+from mklopt.base.feature_matrix import FeatureMatrix
+from mklopt.base.tiles import VALUES_PER_CALL, share_out, spans
+from mklopt.kernels._geometry import function_spaces
+from mklopt.kernels._sources import one_column_loops as loops
+from mklopt.kernels._sources.source import KernelSource, diagonal_table
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
-from mklopt.kernels.source import VALUES_PER_CALL, Source, diagonal_table, share_out, spans
-from mklopt.kernels.table import Table
 
 LARGEST_REACH = 200.0  # a Gaussian that is narrower for its column needs too many terms
 MOST_WIDTHS = 32  # more Gaussians than this on one column are better off sharing their distances
 ROUNDING = 37.0  # exp(-37) is below the rounding of the diagonal
 
 
-class OneColumn(Source):
+class OneColumn(KernelSource):
     """Those of `kernels` that it can take; `places` says which they are."""
 
     low_rank = True
 
-    def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool) -> None:
+    def __init__(self, kernels: Sequence[Kernel], table: FeatureMatrix, unit_diagonal: bool) -> None:
         kinds = (Gaussian,) if unit_diagonal else (Gaussian, Polynomial)
         places = [m for m, kernel in enumerate(kernels) if type(kernel) in kinds and len(kernel.columns or ()) == 1]
         located = np.array(table.locate([kernels[m].columns[0] for m in places]), np.intp)
         self.columns, lines = np.unique(located, return_inverse=True)
         self.x = _lines_of(table, self.columns)  # (columns, training rows)
-        self.new: Table | None = None
+        self.new: FeatureMatrix | None = None
         settings = _settings([kernels[m] for m in places], lines, self.x)
         fit = _is_expandable(settings)
         self.places, self.settings = np.array(places, np.intp)[fit], _truncated(settings[fit], ROUNDING)
@@ -120,7 +121,7 @@ class OneColumn(Source):
         return _lines_of(self.new, self.columns[used]), lines
 
 
-def _lines_of(table: Table, columns: Indices) -> Array:
+def _lines_of(table: FeatureMatrix, columns: Indices) -> Array:
     return np.array(dense(table.select(columns.tolist())).T, order="C")
 
 

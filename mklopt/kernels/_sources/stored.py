@@ -8,21 +8,22 @@ import numpy as np
 
 from mklopt.base.arrays import Array, Indices, frozen
 from mklopt.base.jit import compiled
-from mklopt.kernels.source import VALUES_PER_CALL, Source, share_out, spans
+from mklopt.base.tiles import VALUES_PER_CALL, share_out, spans
+from mklopt.kernels._sources.source import KernelSource
 
 
 @dataclass(frozen=True, eq=False)
-class Stored(Source):
+class Stored(KernelSource):
     """`stack[m, j]` is column j of kernel m, so that a product reads only the columns of the support."""
 
     stack: Array  # (kernels, training rows, rows)
-    function: Source | None = None  # what extends these kernels to new rows, if anything does
+    function: KernelSource | None = None  # what extends these kernels to new rows, if anything does
     symmetric: bool = True  # whether the rows are the training rows
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "stack", frozen(np.asarray(self.stack)))
 
-    def against(self, new: Any) -> Source:
+    def against(self, new: Any) -> KernelSource:
         return Stored(new, symmetric=False) if self.function is None else self.function.against(new)
 
     def diagonals(self, members: Indices) -> tuple[Array, Indices]:

@@ -1,0 +1,1 @@
+"""What kernel functions are built from: inner products, distances, and the functions that they can fit."""
