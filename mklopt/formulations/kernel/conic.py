@@ -20,29 +20,28 @@ from mklopt.base.arrays import Array
 from mklopt.base.linalg import low_rank_factor
 from mklopt.formulations.kernel import schur
 from mklopt.formulations.kernel.conic_parts import coef_for, dual_loss, primal_loss, ray_readings, rounded_to_support
+from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.weight_sets import NormBall
 from mklopt.formulations.problem import ConicModel, Parts
+from mklopt.kernels.stack import KernelStack
 
 if TYPE_CHECKING:
     import cvxpy as cp
-
-    from mklopt.formulations.kernel.problem import KernelProblem
 
 SAMPLED_ROWS, SAMPLED_KERNELS = 200, 16  # from which `memory` guesses the ranks
 WORTH_SAMPLING = 1e9  # bytes at full rank
 
 
-def model(problem: KernelProblem, form: str, side: str | None) -> ConicModel:
+def model(kernels: KernelStack, loss: Loss, ball: NormBall, form: str, side: str | None) -> ConicModel:
     """Unless a side is asked for: the primal, on which Clarabel and SCS take fewer iterations."""
-    forms = _Forms(problem)
+    forms = _Forms(kernels, loss, ball)
     if form == "sdp":
         return forms.semidefinite().model(side or "primal")
     return forms.dual(form) if side == "dual" else forms.primal(form)
 
 
-def memory(problem: KernelProblem, form: str) -> float:
+def memory(kernels: KernelStack, outputs: int, form: str) -> float:
     """A few hundred bytes for each entry of the factors. A kernel whose sample isn't of low rank counts in full."""
-    kernels, outputs = problem.kernels, problem.loss.shape[1]
     if form == "sdp":
         return schur.memory(len(kernels), kernels.n + outputs)
     per_rank, rank = 150.0 * len(kernels) * kernels.n * outputs, float(kernels.n)
@@ -54,11 +53,10 @@ def memory(problem: KernelProblem, form: str) -> float:
 
 
 class _Forms:
-    def __init__(self, problem: KernelProblem) -> None:
-        assert isinstance(problem.weight_set, NormBall)
-        self.problem, self.loss, self.ball = problem, problem.loss, problem.weight_set
+    def __init__(self, kernels: KernelStack, loss: Loss, ball: NormBall) -> None:
+        self.unscaled, self.loss, self.ball = kernels, loss, ball
         self.live = np.flatnonzero(self.ball.reach)
-        self.kernels = problem.kernels.take(self.live, scales=self.ball.reach[self.live])
+        self.kernels = kernels.take(self.live, scales=self.ball.reach[self.live])
 
     def dual(self, form: str) -> ConicModel:
         import cvxpy as cp
@@ -116,7 +114,7 @@ class _Forms:
 
     def _typical_norm(self) -> float:
         """A guess at ‖w‖, from a = ±min(C, 1 / K_ii). Rotated cones are well conditioned only near their diagonal."""
-        size = self.ball.support(self.problem.kernels.traces) / self.kernels.n or 1.0
+        size = self.ball.support(self.unscaled.traces) / self.kernels.n or 1.0
         cap = min((self.loss.upper - self.loss.lower).max(), 1 / (size + self.loss.ridge.min()))
         return float(cap * np.sqrt(size * self.loss.b.size))
 
@@ -135,7 +133,7 @@ class _Forms:
             weights = np.zeros(len(self.ball.reach))
             weights[self.live] = self.ball.reach[self.live] * kept
             weights = self.ball.repair(weights)
-            coef = coef_for(self.problem.kernels.combine(weights), g, dual)
+            coef = coef_for(self.unscaled.combine(weights), g, dual)
             readings.append({"weights": weights, "alpha": self.loss.alpha(dual), "coef": self.loss.shaped(coef)})
         return [*readings, {"weights": weights, "alpha": self.loss.alpha(a)}, *ray_readings(self.kernels, self.loss, a)]
 

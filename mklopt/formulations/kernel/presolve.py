@@ -1,32 +1,35 @@
 """The presolve of kernel problems: solvers see the unit ball, kernels and targets of size about 1, and nothing idle."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from mklopt.formulations.kernel.loss import Loss
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
-from mklopt.formulations.problem import Parts, Reduction
-
-if TYPE_CHECKING:
-    from mklopt.formulations.kernel.problem import KernelProblem
+from mklopt.formulations.problem import Parts, Problem, Reduction
+from mklopt.kernels.stack import KernelStack
 
 
-def reduce(problem: KernelProblem, build: type[KernelProblem]) -> Reduction:
-    """Drop null kernels and weightless samples, and substitute η = reach ∘ η', K = size · K' and b = centre + unit · b'."""
-    loss, m = problem.loss, len(problem.kernels)
-    weight_set: WeightSet = problem.weight_set
-    kernels, reach = np.arange(m), np.ones(m)
+def reduce(
+    kernels: KernelStack, loss: Loss, weight_set: WeightSet, build: Callable[[KernelStack, Loss, WeightSet], Problem]
+) -> Reduction:
+    """Drop null kernels and weightless samples, and substitute η = reach ∘ η', K = size · K' and b = centre + unit · b'.
+
+    `build` makes the reduced problem from its kernels, its loss and its weight set.
+    """
+    m, full_shape = len(kernels), loss.shape
+    size = _power_of_two(weight_set.support(kernels.traces / kernels.n))
+
+    live, reach = np.arange(m), np.ones(m)
     if isinstance(weight_set, NormBall):
-        kernels = np.flatnonzero(weight_set.reach)
-        weight_set, reach = NormBall(weight_set.p, np.ones(len(kernels))), weight_set.reach[kernels]
+        live = np.flatnonzero(weight_set.reach)
+        reach = weight_set.reach[live]
+        weight_set = NormBall(weight_set.p, np.ones(len(live)))
+
     rows = np.flatnonzero((loss.upper > loss.lower).any(axis=1))
     loss = loss.take(rows)
-    size = _power_of_two(problem.weight_set.support(problem.kernels.traces / problem.kernels.n))
     centre = (loss.b.max() + loss.b.min()) / 2
     unit = _power_of_two(loss.total * size or np.ptp(loss.b) / 2)
     factor = unit / size  # a = factor · a'
@@ -39,21 +42,20 @@ def reduce(problem: KernelProblem, build: type[KernelProblem]) -> Reduction:
         epsilon=loss.epsilon / unit,
         total=loss.total / factor,
     )
-    reduced = build(problem.kernels.take(kernels, rows, reach / size), scaled, weight_set)
-    reduced.conic_forms = problem.conic_forms
+    reduced = build(kernels.take(live, rows, reach / size), scaled, weight_set)
 
     def restrict(point: KernelPoint) -> Sequence[KernelPoint]:
         coef, alpha = point.coef[rows] / factor, point.alpha[rows] / factor
-        return [KernelPoint(point.weights[kernels] / reach, coef, (point.bias - centre) / unit, alpha)]
+        return [KernelPoint(point.weights[live] / reach, coef, (point.bias - centre) / unit, alpha)]
 
     def lift(answers: Sequence[Parts]) -> Parts:
         answer, lifted = answers[0], {}
         if answer.get("weights") is not None:
             lifted["weights"] = np.zeros(m)
-            lifted["weights"][kernels] = reach * answer["weights"]
+            lifted["weights"][live] = reach * answer["weights"]
         for name in ("alpha", "coef"):
             if answer.get(name) is not None:
-                lifted[name] = np.zeros(problem.loss.shape)
+                lifted[name] = np.zeros(full_shape)
                 lifted[name][rows] = factor * np.reshape(answer[name], loss.shape)
         return {**answer, **lifted}
 

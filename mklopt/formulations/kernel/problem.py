@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
 from mklopt.base.alignment import aligned
 from mklopt.base.arrays import Array, Indices, as_floats, as_shaped, counted, is_pandas, positions
 from mklopt.base.offsets import exactly_balanced
-from mklopt.formulations.kernel import conic, description, explanation, presolve
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.kernel import conic, explanation, presolve
 from mklopt.formulations.kernel.certificate import (
     DualHalf,
     PrimalHalf,
@@ -28,9 +29,6 @@ from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 from mklopt.kernels.bank import KernelBank, as_bank
 from mklopt.kernels.stack import KernelStack
-
-if TYPE_CHECKING:
-    from mklopt.formulations.explanation import Description, Explanation
 
 # The classes may coincide if their squared distance in feature space is below this share of their squared length.
 COINCIDENT = 1e-13
@@ -170,25 +168,35 @@ class KernelProblem(Problem[KernelPoint]):
         return max(abs(primal), self._gap_floor)
 
     def reduce(self) -> Reduction:
-        return presolve.reduce(self, KernelProblem)
+        def build(kernels: KernelStack, loss: Loss, weight_set: WeightSet) -> KernelProblem:
+            reduced = KernelProblem(kernels, loss, weight_set)
+            reduced.conic_forms = self.conic_forms
+            return reduced
+
+        return presolve.reduce(self.kernels, self.loss, self.weight_set, build)
 
     def model(self, point: KernelPoint) -> KernelMachine:
         return KernelMachine(self.bank, self.loss, self.labelled, point)
 
     def describe(self) -> Description:
-        return description.describe(self)
+        return explanation.describe(repr(self), self.loss, *explanation.formulas_of(self.weight_set))
 
-    def _explain(self, bounds: Bounds[KernelPoint]) -> Explanation:
-        return explanation.explain(self, bounds)
+    def _explain(self, bounds: Bounds[KernelPoint], support: float | None = None) -> Explanation:
+        ids = self.labelled if self.bank.ids is None else self.bank.ids[self.labelled]
+        f = self.model_values(bounds.point)
+        return explanation.explain(
+            bounds, self.kernels, self.loss, self.weight_set, f=f, ids=ids, names=self.bank.names, support=support
+        )
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        return conic.model(self, form, side)
+        assert isinstance(self.weight_set, NormBall)  # no other set has conic forms
+        return conic.model(self.kernels, self.loss, self.weight_set, form, side)
 
     def psd_orders(self, form: str) -> list[int]:
         return [self.kernels.n + self.loss.shape[1]] if form == "sdp" else []
 
     def conic_memory(self, form: str) -> float:
-        return conic.memory(self, form)
+        return conic.memory(self.kernels, self.loss.shape[1], form)
 
     @property
     def sizes(self) -> dict[str, int]:

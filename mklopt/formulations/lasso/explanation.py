@@ -8,13 +8,17 @@ from typing import Any
 import numpy as np
 
 from mklopt.base.arrays import Array
-from mklopt.formulations.explanation import Condition, Explanation, Formula
+from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 
 PRIMAL = [Formula("minimise  ½‖Ax - b‖² + λ‖x‖₁", r"\min_x\ \frac{1}{2} \|Ax - b\|^2 + \lambda \|x\|_1")]
 DUAL = [
     Formula("maximise  b'r - ½‖r‖²", r"\max_r\ b^\top r - \frac{1}{2} \|r\|^2"),
     Formula("‖A'r‖∞ ≤ λ", r"\|A^\top r\|_\infty \leq \lambda"),
 ]
+
+
+def describe(title: str) -> Description:
+    return Description(title, PRIMAL, DUAL)
 
 
 def explain(gap: float, x: Array, r: Array, fit: Array, correlations: Array, penalty: float, names: Any) -> Explanation:

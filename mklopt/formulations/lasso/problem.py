@@ -2,42 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
 from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
-from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.explanation import Description, Explanation
-from mklopt.formulations.lasso import explanation, inputs
+from mklopt.formulations.lasso import conic, explanation, inputs
 from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
-from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
+from mklopt.formulations.lasso.model import LassoModel
+from mklopt.formulations.lasso.point import LassoPoint
+from mklopt.formulations.problem import Bounds, ConicModel, Problem, Reduction
 
 EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
-
-
-@dataclass(frozen=True, eq=False)
-class LassoPoint(Point):
-    coef: Array  # x, (p,)
-    residual: Array  # the dual variable r, (n,), which is b - Ax at the optimum
-    dual_parts: ClassVar[tuple[str, ...]] = ("residual",)
-
-
-@dataclass(frozen=True, eq=False)
-class LassoModel(LassoPoint):
-    """The coefficients, with the names of their features."""
-
-    names: Sequence[Any] | None
-
-    def predict(self, new: Any) -> Array:
-        """Ax for new rows. A DataFrame's columns are matched by name."""
-        header = FeatureMatrix(np.empty((0, len(self.coef))), None, self.names)
-        return header.like(new).values @ self.coef
 
 
 class Lasso(Problem[LassoPoint]):
@@ -178,37 +158,14 @@ class Lasso(Problem[LassoPoint]):
         return LassoModel(point.coef, point.residual, self.names)
 
     def describe(self) -> Description:
-        return Description(repr(self), explanation.PRIMAL, explanation.DUAL)
+        return explanation.describe(repr(self))
 
     def _explain(self, bounds: Bounds[LassoPoint]) -> Explanation:
         x, r = bounds.point.coef, bounds.point.residual
         return explanation.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        """Both sides see columns and a response of unit norm: x_j = ‖b‖ u_j / ‖A_j‖, and r = ‖b‖ v."""
-        import cvxpy as cp
-
-        norms, size = self.column_norms, float(np.linalg.norm(self.b)) or 1.0
-        A, b, limits = self.A * (1 / norms), self.b / size, self.penalty / norms / size
-        v: Any = cp.Variable(len(b), name="residual")
-        if side == "dual":
-            upper, lower = A.T @ v <= limits, A.T @ v >= -limits
-            model = cp.Problem(cp.Maximize(size**2 * (b @ v - cp.sum_squares(v) / 2)), [upper, lower])
-        else:
-            u: Any = cp.Variable(len(norms), name="coef")
-            objective = cp.sum_squares(v) / 2 + limits @ cp.abs(u)
-            model = cp.Problem(cp.Minimize(size**2 * objective), [fit := v == b - A @ u])
-
-        def read() -> list[Parts]:
-            scaled = np.subtract(upper.dual_value, lower.dual_value) / size**2 if side == "dual" else u.value
-            coef, residual = size * scaled / norms, size * v.value
-            rounded = np.where(np.abs(scaled) > limits - np.abs(v.value @ A), coef, 0.0)
-            readings: list[Parts] = [{"coef": rounded, "residual": residual}, {"coef": coef, "residual": residual}]
-            if side != "dual":  # a solver that writes ‖v‖² as a cone knows the multiplier far better than v
-                readings.append({"coef": rounded, "residual": -fit.dual_value / size})
-            return readings
-
-        return ConicModel(model, read)
+        return conic.model(self.A, self.b, self.penalty, self.column_norms, side or "primal")
 
     def conic_memory(self, form: str) -> float:
         return 300.0 * self.A.size

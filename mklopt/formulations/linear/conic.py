@@ -27,6 +27,8 @@ def model(X: Any, loss: Loss, side: str) -> ConicModel:
 
 def _readings(X: Any, loss: Loss, W: Array, a: Array) -> list[Parts]:
     """An interior point has no zeros: first drop each feature whose cone has more slack than the feature has weight."""
-    sizes, pulls = np.linalg.norm(W, axis=1), np.linalg.norm(X.T @ a, axis=1)
-    kept = sizes * pulls.max() >= (pulls.max() - pulls) * sizes.max()
+    sizes = np.linalg.norm(W, axis=1)
+    correlations = np.linalg.norm(X.T @ a, axis=1)
+    slacks = correlations.max() - correlations
+    kept = sizes * correlations.max() >= slacks * sizes.max()
     return [{"coef": coef, "alpha": loss.alpha(a)} for coef in (W * kept[:, None], W)]

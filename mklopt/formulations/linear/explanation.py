@@ -1,18 +1,13 @@
 """`LinearMKL` as mathematics, and the split of its gap into samples and features."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
+from mklopt.formulations.kernel import Loss
 from mklopt.formulations.kernel.explanation import sample_table
-from mklopt.formulations.linear.model import LinearPoint
+from mklopt.formulations.linear.model import LinearModel
+from mklopt.formulations.linear.point import LinearPoint
 from mklopt.formulations.problem import Bounds
-
-if TYPE_CHECKING:
-    from mklopt.formulations.linear.problem import LinearMKL
 
 _PRIMAL = (
     Formula(
@@ -41,24 +36,24 @@ _HARD_DUAL = (
 )
 
 
-def describe(problem: LinearMKL) -> Description:
-    shared = ", with a column of W for each class against the rest" if problem.loss.shape[1] > 1 else ""
-    sides = (_HARD_PRIMAL, _HARD_DUAL) if problem.loss.is_hard else (_PRIMAL, _DUAL)
-    return Description(f"{problem!r}{shared}", *sides)
+def describe(title: str, loss: Loss) -> Description:
+    shared = ", with a column of W for each class against the rest" if loss.shape[1] > 1 else ""
+    sides = (_HARD_PRIMAL, _HARD_DUAL) if loss.is_hard else (_PRIMAL, _DUAL)
+    return Description(f"{title}{shared}", *sides)
 
 
-def explain(problem: LinearMKL, bounds: Bounds[LinearPoint]) -> Explanation:
+def explain(bounds: Bounds[LinearPoint], model: LinearModel, loss: Loss) -> Explanation:
     """gap = Σ_i [loss_i - gain_i + a_i f_i] + Σ_j [t ‖W_j‖ - W_j'V_j] + ½ (Σ ‖W_j‖ - t)², V = X'a, t = max ‖V_j‖."""
     import pandas as pd
 
-    point, loss, model = bounds.point, problem.loss, problem.model(bounds.point)
+    point, X = bounds.point, model.table.values
     a, W = loss.signed(point.alpha), point.coef.reshape(-1, loss.shape[1])
-    samples = sample_table(loss, a, problem.X @ W + point.bias, problem.table.ids)
-    V, sizes = problem.X.T @ a, np.linalg.norm(W, axis=1)
-    pulls = np.linalg.norm(V, axis=1)
-    split = np.maximum(pulls.max() * sizes - (W * V).sum(axis=1), 0.0)
-    features = pd.DataFrame({"weight": model.weights, "q": pulls**2, "gap": split})
-    apart = abs(sizes.sum() - pulls.max())
+    samples = sample_table(loss, a, X @ W + point.bias, model.table.ids)
+    V, sizes = X.T @ a, np.linalg.norm(W, axis=1)
+    correlations = np.linalg.norm(V, axis=1)
+    split = np.maximum(correlations.max() * sizes - (W * V).sum(axis=1), 0.0)
+    features = pd.DataFrame({"weight": model.weights, "q": correlations**2, "gap": split})
+    apart = abs(sizes.sum() - correlations.max())
     slackness = "α_i = 0, or y_i f_i = 1" if loss.is_hard else "α_i = C_i ξ_i"
     conditions = [
         Condition("dual balance", "y'α = 0", np.abs(a.sum(axis=0)).max(), "bias", np.abs(point.bias).max()),

@@ -1,29 +1,17 @@
-"""A point of `LinearMKL`, and the classifier that it is."""
+"""A point of `LinearMKL` as a classifier."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 from mklopt.base.arrays import Array
 from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.kernel.inputs import labels_from
-from mklopt.formulations.problem import Point
+from mklopt.formulations.linear.point import LinearPoint
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True, eq=False)
-class LinearPoint(Point):
-    """The model f = X coef + bias, and the dual variable. With more than two classes, the last three gain a last axis."""
-
-    weights: Array  # (features,) η_j = ‖W_j‖ / Σ ‖W_j‖
-    coef: Array  # (features,) W
-    bias: Any  # a number
-    alpha: Array  # (n,)
-
-    dual_parts: ClassVar[tuple[str, ...]] = ("alpha",)
 
 
 @dataclass(frozen=True, eq=False)

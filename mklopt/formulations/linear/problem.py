@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -25,17 +25,16 @@ from mklopt.base.arrays import (
 )
 from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.offsets import Offsets, exactly_balanced
+from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.kernel import Loss, NormBall, make_loss
 from mklopt.formulations.kernel.certificate import PrimalHalf, dual_half
 from mklopt.formulations.kernel.inputs import as_column, labelled_rows
 from mklopt.formulations.kernel.rays import exact_ray
 from mklopt.formulations.linear import conic, explanation
-from mklopt.formulations.linear.model import LinearModel, LinearPoint
+from mklopt.formulations.linear.model import LinearModel
+from mklopt.formulations.linear.point import LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction
 from mklopt.kernels._geometry import function_spaces
-
-if TYPE_CHECKING:
-    from mklopt.formulations.explanation import Description, Explanation
 
 # The classes may coincide if no feature tells them apart by more than this share of its range.
 COINCIDENT = 1e-7
@@ -188,10 +187,10 @@ class LinearMKL(Problem[LinearPoint]):
         return LinearModel(self.table, self.loss.classes, point)
 
     def describe(self) -> Description:
-        return explanation.describe(self)
+        return explanation.describe(repr(self), self.loss)
 
     def _explain(self, bounds: Bounds[LinearPoint]) -> Explanation:
-        return explanation.explain(self, bounds)
+        return explanation.explain(bounds, self.model(bounds.point), self.loss)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         return conic.model(self.X, self.loss, side or "primal")

@@ -1,9 +1,9 @@
-"""A point of localized MKL, and the classifier that it stands for."""
+"""A point of localized MKL as a fitted model."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -11,22 +11,9 @@ from mklopt.base.arrays import Array
 from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.localized.gate import Gate, Gated
-from mklopt.formulations.problem import Point
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-@dataclass(frozen=True, eq=False)
-class LocalizedPoint(Point):
-    """The gate, and the SVM on its kernel. With several outputs, the last three gain a last axis."""
-
-    gate: Array  # (features + 1, m) V
-    coef: Array  # (n,)
-    bias: Any  # a number
-    alpha: Array  # (n,)
-
-    dual_parts: ClassVar[tuple[str, ...]] = ("alpha",)
 
 
 @dataclass(frozen=True, eq=False)

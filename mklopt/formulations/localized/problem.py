@@ -9,24 +9,19 @@ import numpy as np
 from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
 from mklopt.base.feature_matrix import FeatureMatrix
-from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
+from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.classes import SKM
 from mklopt.formulations.kernel.inputs import LossOptions
+from mklopt.formulations.localized import explanation
 from mklopt.formulations.localized.gate import Gate, Gated
-from mklopt.formulations.localized.model import LocalizedMachine, LocalizedPoint
+from mklopt.formulations.localized.model import LocalizedMachine
+from mklopt.formulations.localized.point import LocalizedPoint
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.kernels.bank import KernelBank
 from mklopt.kernels.stack import KernelStack
 
 TILT = 0.1  # the length of each kernel's column of V at the start
-
-
-class Stationarity(Explanation):
-    """The conditions of a stationary point. They bound nothing, so there is no gap to split."""
-
-    def _summary(self) -> list[str]:
-        return ["The problem is not convex: these conditions say nothing of other gates."]
 
 
 class LocalizedMKL(Problem[LocalizedPoint]):
@@ -99,26 +94,12 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         return LocalizedMachine(self.bank, self.loss, self._global.labelled, point, self.gate, self.features)
 
     def describe(self) -> Description:
-        svm = self._global.describe().primal[0]
-        objective = Formula(
-            svm.text.replace("η, c, b of  ", "V, c, b of  ½ λ‖V‖² + "),
-            svm.latex.replace(r"\eta, c, b} \ ", r"V, c, b} \ \frac{\lambda}{2} \|V\|^2 + "),
-        )
-        model = Formula(
-            "f = K_η c + b,  K_η(x, z) = Σ η_m(x) K_m(x, z) η_m(z)",
-            r"f = K_\eta c + b, \quad K_\eta(x, z) = \sum_m \eta_m(x) K_m(x, z) \eta_m(z)",
-        )
-        gate = Formula("η_m(x) ∝ exp(v_m'x + v_m0)", r"\eta_m(x) \propto \exp(v_m^\top x + v_{m0})")
-        return Description(f"{self!r}, which is not convex", [objective, model, gate], [])
+        return explanation.describe(repr(self), self._global.describe().primal[0])
 
     def _explain(self, bounds: Bounds[LocalizedPoint]) -> Explanation:
         point = bounds.point
-        slope = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
-        conditions = [
-            Condition("inner SVM", "primal = dual at this gate", self.inner_bounds(point).gap, "α", point.alpha.max()),
-            Condition("gate stationarity", "∇J(V) = 0", slope, ""),
-        ]
-        return Stationarity(nan, conditions, {}, {"gates": self.model(point).gates()})
+        gradient_norm = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
+        return explanation.explain(point, self.inner_bounds(point).gap, gradient_norm, self.model(point).gates())
 
     @property
     def sizes(self) -> dict[str, int]:

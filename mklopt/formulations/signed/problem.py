@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,25 +12,20 @@ from mklopt.base.alignment import aligned
 from mklopt.base.arrays import EPS, Array, Indices, as_shaped, listed
 from mklopt.base.memory import too_large
 from mklopt.base.spectra import eigenpairs, positive_root
-from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
-from mklopt.formulations.kernel import KernelPoint, description, explanation, schur
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.kernel import KernelPoint, schur
 from mklopt.formulations.kernel.certificate import dual_half
 from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
 from mklopt.formulations.kernel.inputs import LossOptions
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
+from mklopt.formulations.signed import explanation
 from mklopt.formulations.signed.basis import DISTINCT, ROUNDING, Basis
+from mklopt.formulations.signed.point import SignedPoint
 from mklopt.formulations.signed.weights import SignedWeights
 from mklopt.kernels.bank import as_bank
 
 FLAT = 1e-5  # a kernel whose centred trace is below this share of its trace is nearly constant
-
-
-@dataclass(frozen=True, eq=False)
-class SignedPoint(KernelPoint):
-    multiplier: Array  # Z of K_η ⪰ 0, on all rows, labelled or not
-
-    dual_parts: ClassVar[tuple[str, ...]] = ("alpha", "multiplier")
 
 
 class LanckrietSDP(NamedProblem):
@@ -187,31 +181,11 @@ class LanckrietSDP(NamedProblem):
         return [len(self.basis.roots) + 1]
 
     def describe(self) -> Description:
-        c = f"{self.trace:g}"
-        constraint = Formula(f"K_η ⪰ 0,  tr K_η = {c}", rf"K_\eta \succeq 0, \quad \mathrm{{tr}}\,K_\eta = {c}")
-        support = Formula(
-            f"σ(q) = min of {c} t over Z ⪰ 0 with q_m + ⟨Z, K_m⟩ = t tr K_m",
-            rf"\sigma(q) = \min_{{t, Z \succeq 0}} \ {c}\,t \quad \mathrm{{with}} \quad "
-            r"q_m + \langle Z, K_m \rangle = t\,\mathrm{tr}\,K_m",
-        )
-        return description.describe(self, (constraint, support))
+        return explanation.describe(repr(self), self.loss, self.trace)
 
-    def _explain(self, bounds: Bounds[Any]) -> Explanation:
-        """The kernels' term is ½ ⟨Z, K_η⟩. Weights of both signs don't split it, so it is split by eigenvector of K_η."""
-        import pandas as pd
-
+    def _explain(self, bounds: Bounds[Any], support: float | None = None) -> Explanation:
         point = bounds.point
-        K, Z, a = self.bank.combine(point.weights), point.multiplier, self.loss.signed(point.alpha)
-        base = explanation.explain(self, bounds, 2 * (self.loss.gains(a).sum() - bounds.dual))
-        values, vectors = np.linalg.eigh(K)
-        masses = ((Z @ vectors) * vectors).sum(axis=0)
-        spectrum = pd.DataFrame({"eigenvalue": values, "multiplier": masses, "gap": np.maximum(values * masses, 0) / 2})
-        t = (self.quadratic_forms(point.alpha) @ point.weights + np.vdot(Z, K)) / self.trace
-        conditions = [
-            Condition("semidefinite kernel", "K_η ⪰ 0", max(-values[0], 0.0), "Z", np.abs(Z).max()),
-            Condition("trace", f"tr K_η = {self.trace:g}", abs(K.trace() - self.trace), "t", t),
-            *(each for each in base.kkt if each.name != "kernel complementarity"),
-            Condition("kernel complementarity", "⟨Z, K_η⟩ = 0", 2 * base.terms["kernels"], "Z", np.abs(Z).max()),
-        ]
-        details = {"samples": base.samples, "kernels": base.kernels.drop(columns="gap"), "spectrum": spectrum}
-        return replace(base, kkt=conditions, details=details)
+        if support is None:  # the value of σ(q) that the dual bound stands for
+            support = 2 * (self.loss.gains(self.loss.signed(point.alpha)).sum() - bounds.dual)
+        K, q = self.bank.combine(point.weights), self.quadratic_forms(point.alpha)
+        return explanation.explain(super()._explain(bounds, support), point, K, q, self.trace)

@@ -3,17 +3,13 @@
 gap = ⟨λI - S - U, X⟩  +  Σ_ij (ρ |X_ij| + U_ij X_ij)  +  ρ (k - Σ |X_ij|)
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
+from mklopt.base.arrays import Array
+from mklopt.formulations.covariance.inputs import Names
 from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
 from mklopt.formulations.problem import Bounds
-
-if TYPE_CHECKING:
-    from mklopt.formulations.sparse_pca.problem import SparsePCA, SparsePCAPoint
+from mklopt.formulations.sparse_pca.point import SparsePCAPoint
 
 
 def describe(title: str) -> Description:
@@ -29,20 +25,20 @@ def describe(title: str) -> Description:
     return Description(title, primal, dual)
 
 
-def explain(problem: SparsePCA, bounds: Bounds[SparsePCAPoint]) -> Explanation:
+def explain(bounds: Bounds[SparsePCAPoint], S: Array, k: float, names: Names) -> Explanation:
     """The table `entries` has a row for each pair i < j with X_ij ≠ 0; no other entry adds to the gap."""
     import pandas as pd
 
-    X, U, k = bounds.point.matrix, bounds.point.multiplier, problem.k
+    X, U = bounds.point.matrix, bounds.point.multiplier
     rho, norm = float(np.abs(U).max()), float(np.abs(X).sum())
     top, pairs = bounds.dual - k * rho, np.nonzero(np.triu(X, 1))
-    labels = pd.Index(range(len(X)) if problem.names is None else problem.names)
+    labels = pd.Index(range(len(X)) if names is None else names)
     entries = pd.DataFrame(
         {"matrix": X[pairs], "multiplier": U[pairs], "gap": 2 * (rho * np.abs(X[pairs]) + U[pairs] * X[pairs])},
         index=pd.MultiIndex.from_arrays([labels[pairs[0]], labels[pairs[1]]], names=["row", "column"]),
     )
     terms = {
-        "eigenvalue": max(top - float(np.vdot(problem.S + U, X)), 0.0),
+        "eigenvalue": max(top - float(np.vdot(S + U, X)), 0.0),
         "entries": float(entries.gap.sum()),
         "budget": rho * max(k - norm, 0.0),
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, Self
 
@@ -15,19 +14,11 @@ from mklopt.base.linalg import cholesky
 from mklopt.base.spectra import eigenpairs, largest_eigenvalue, positive_part
 from mklopt.formulations.covariance import inputs
 from mklopt.formulations.explanation import Description, Explanation
-from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
+from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
 from mklopt.formulations.sparse_pca import explanation
 from mklopt.formulations.sparse_pca.conic import relaxation
 from mklopt.formulations.sparse_pca.model import Component, deflate, sparse_loading, variance_of
-
-
-@dataclass(frozen=True, eq=False)
-class SparsePCAPoint(Point):
-    dual_parts = ("multiplier",)
-
-    matrix: Array  # X, (p, p)
-    multiplier: Array  # U, (p, p)
-    loading: Array  # (p,) a unit vector with at most k non-zeros
+from mklopt.formulations.sparse_pca.point import SparsePCAPoint
 
 
 class SparsePCA(Problem[SparsePCAPoint]):
@@ -179,7 +170,7 @@ class SparsePCA(Problem[SparsePCAPoint]):
         return explanation.describe(repr(self))
 
     def _explain(self, bounds: Bounds[SparsePCAPoint]) -> Explanation:
-        return explanation.explain(self, bounds)
+        return explanation.explain(bounds, self.S, self.k, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
         return relaxation(self.S, self.k, side or "primal")
