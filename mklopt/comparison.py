@@ -22,7 +22,6 @@ from mklopt.outputs import write_folder
 from mklopt.result import Result
 from mklopt.solvers import registry
 from mklopt.solvers.contract import Solver
-from mklopt.summary import weights_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,7 +116,7 @@ class Comparison(tables.Tabular):
         import pandas as pd
 
         ran = {key: result for key, result in self.results.items() if result.iterations}
-        return pd.DataFrame({key: weights_of(result.problem, result.point) for key, result in ran.items()})
+        return pd.DataFrame({key: result.problem.summary(result.point) for key, result in ran.items()})
 
     @property
     def notes(self) -> list[str]:

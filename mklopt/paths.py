@@ -12,7 +12,6 @@ from mklopt.driver import solve
 from mklopt.formulations.problem import Problem
 from mklopt.result import Result
 from mklopt.solvers.contract import Solver
-from mklopt.summary import count_kept, weights_of
 from mklopt.tables import Tabular
 
 if TYPE_CHECKING:
@@ -63,7 +62,7 @@ class SolutionPath(Tabular):
         """A row for each value: the columns of a comparison, and how many weights are not zero."""
         import pandas as pd
 
-        rows = [result.row | {"kept": count_kept(result.problem, result.point)} for result in self.results]
+        rows = [result.row | {"kept": result.problem.count_kept(result.point)} for result in self.results]
         return pd.DataFrame(rows, index=self._index())
 
     @cached_property
@@ -71,7 +70,7 @@ class SolutionPath(Tabular):
         """A row for each value, and a column for each kernel (or feature, or edge)."""
         import pandas as pd
 
-        rows = [weights_of(result.problem, result.point) for result in self.results]
+        rows = [result.problem.summary(result.point) for result in self.results]
         return pd.DataFrame(rows, index=self._index()).fillna(0.0)
 
     @property

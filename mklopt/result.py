@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from mklopt import storage, tables
 from mklopt.base.arrays import Array
 from mklopt.base.threads import serial_blas
+from mklopt.formulations.attributes import ModelAttributes
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.solvers.contract import Solver
 from mklopt.solvers.registry import name_of
@@ -40,8 +41,11 @@ def trace_row(
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Result:
-    """The best certified point of a run. What the point is good for, such as `predict`, is reachable from here too."""
+class Result(ModelAttributes):
+    """The best certified point of a run.
+
+    It also has every public attribute of its `model`, such as `weights` and `predict`. `dir(result)` lists them.
+    """
 
     problem: Problem
     solver: str  # the name of the solver that ran
@@ -90,6 +94,7 @@ class Result:
 
     @cached_property
     def model(self) -> Any:
+        """What the point is good for, such as a classifier or a network."""
         model = self.problem.model(self.point)
         return model if self.inputs is None else OnRawRows(model, self.inputs)
 
@@ -102,9 +107,16 @@ class Result:
         storage.write(replace(self, points=()), path)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "model" or self.__dict__.get("point") is None:
+        # Python also comes here if `model` itself fails, or if a copy has no `point` yet.
+        if name.startswith("_") or name in ("model", "point"):
             raise AttributeError(name)
+        if self.point is None:
+            raise AttributeError(f"this result has no {name!r}, since its run gave no point: {self.message}")
         return getattr(self.model, name)
+
+    def __dir__(self) -> list[str]:
+        of_model = [] if self.point is None else _public_names(self.model)
+        return sorted({*super().__dir__(), *of_model})
 
     def _facts(self) -> dict[str, str]:
         shown = {name: value for name, value in self.row.items() if value == value}  # NaN is no bound
@@ -142,6 +154,13 @@ class OnRawRows:
         if name.startswith("_") or name == "model":
             raise AttributeError(name)
         return getattr(self.model, name)
+
+    def __dir__(self) -> list[str]:
+        return dir(self.model)
+
+
+def _public_names(model: Any) -> list[str]:
+    return [name for name in dir(model) if not name.startswith("_")]
 
 
 def as_proven(stored: Result) -> Result:

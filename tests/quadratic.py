@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from mklopt.formulations import Point, Problem
 from mklopt.solvers import Candidate
@@ -29,6 +30,9 @@ class Quadratic(Problem):
     @property
     def sizes(self):
         return {"m": len(self.b)}
+
+    def summary(self, point):
+        return pd.Series(point.weights, name="weight")
 
     def start(self):
         return Pair(np.zeros_like(self.b), np.zeros_like(self.b))

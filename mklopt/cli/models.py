@@ -21,7 +21,7 @@ PREDICTIONS = (b"prediction", b"id,prediction")  # the first line of a file of t
 
 def fit(options: Namespace) -> int:
     recipe = recipe_of(options)
-    if recipe.takes == "S":
+    if recipe.takes == "covariance":
         raise ValueError(
             f"{options.formulation} predicts nothing, so there is no model to fit. Use mklopt solve --out."
         )

@@ -13,7 +13,6 @@ from mklopt.cli.problems import tell
 from mklopt.comparison import Comparison
 from mklopt.recipe import Preparation
 from mklopt.result import Result
-from mklopt.summary import count_kept, weighted_thing, weights_of
 
 SHOWN = 10  # weights or edges in the terminal
 
@@ -52,8 +51,8 @@ def _has_answer(result: Result) -> bool:
 
 
 def _show_weights(result: Result, options: Namespace) -> None:
-    weights, kept = weights_of(result.problem, result.point), count_kept(result.problem, result.point)
-    what = weighted_thing(result.problem)
+    weights, kept = result.problem.summary(result.point), result.problem.count_kept(result.point)
+    what = result.problem.summary_of
     top = weights[weights.abs().sort_values(ascending=False, kind="stable").index[: min(SHOWN, kept)]]
     if len(top):
         print(f"\n{tables.to_text(top.rename_axis(what).to_frame())}")
@@ -64,9 +63,9 @@ def _show_weights(result: Result, options: Namespace) -> None:
 
 
 def _answer_files(compared: Comparison, result: Result, preparation: Preparation) -> dict[str, str]:
-    is_network = weighted_thing(result.problem) == "edge"
+    is_network = result.problem.summary_of == "edge"
     found = {"edges.csv": result.edges} if is_network else {"weights.csv": compared.weights.rename_axis("name")}
-    if len(rows := getattr(result, "unlabelled", ())):
+    if result.problem.transductive and len(rows := result.unlabelled):
         ids = rows if preparation.ids is None else [preparation.ids[row] for row in rows]
         found["unlabelled.csv"] = pd.DataFrame({"id": ids, "prediction": preparation.as_given(result.predict())})
     return {name: tables.to_csv(table) for name, table in found.items()}

@@ -37,9 +37,9 @@ def recipe_of(options: Namespace) -> Recipe:
     settings = kernels, options.normalize, options.correlation, options.classes
     recipe = Recipe(formulation_named(options.formulation), parameters, *settings)
     idle = {
-        "kernels": kernels and recipe.takes != "K",
-        "normalize": options.normalize and recipe.takes != "K",
-        "correlation": options.correlation != "pearson" and (recipe.takes != "S" or options.matrix),
+        "kernels": kernels and recipe.takes != "kernels",
+        "normalize": options.normalize and recipe.takes != "kernels",
+        "correlation": options.correlation != "pearson" and (recipe.takes != "covariance" or options.matrix),
         "labels": options.labels and not recipe.labelled,
     }
     if option := next(filter(idle.get, idle), None):

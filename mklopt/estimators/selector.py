@@ -14,10 +14,10 @@ from mklopt.base.jit import clock
 from mklopt.estimators.fitting import as_labels, as_table, counted_rows, solved
 from mklopt.estimators.plotting import ShowsWeights
 from mklopt.estimators.saving import Saves
+from mklopt.formulations.kernel.model import NEGLIGIBLE
 from mklopt.formulations.linear import LinearMKL
 from mklopt.preparation import ColumnScaling, learn_columns
 from mklopt.preparation.scaling import is_chosen
-from mklopt.summary import NEGLIGIBLE
 
 
 class MKLFeatureSelector(Saves, ShowsWeights, SelectorMixin, BaseEstimator):

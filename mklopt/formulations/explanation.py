@@ -68,6 +68,9 @@ class Explanation:
                 return self.__dict__[group][name]
         raise AttributeError(name)
 
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self.details, *self.support})
+
     def _summary(self) -> list[str]:
         split = " + ".join(f"{value:.3g} ({name})" for name, value in self.terms.items())
         counts = [f"{name.replace('_', ' ')}: {len(members)}" for name, members in self.support.items()]

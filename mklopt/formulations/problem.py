@@ -11,13 +11,14 @@ import numpy as np
 
 from mklopt.base.arrays import Array, listed
 from mklopt.base.memory import too_large
+from mklopt.formulations.explanation import Description, Explanation
 
 if TYPE_CHECKING:
     import cvxpy
-
-    from mklopt.formulations.explanation import Description, Explanation
+    import pandas as pd
 
 Parts: TypeAlias = Mapping[str, Any]  # keyword arguments of `certify`
+Input: TypeAlias = Literal["kernels", "features", "design", "covariance"]  # see `Problem.takes`
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,26 @@ class ConicModel:
 
 
 class Problem(ABC, Generic[P]):
-    """An immutable description of one optimization problem."""
+    """An immutable description of one optimization problem.
 
+    A subclass says what it is by these attributes, and by overriding `summary`.
+
+    Attributes:
+        takes: What a study or the command line passes to the constructor, before the parameters. "kernels" is a
+            `KernelBank` and the labels. "features" is scaled columns and the labels. "design" is standardised columns and
+            centred targets. "covariance" is a correlation matrix alone.
+        parameter_names: The parameters that follow those data. If a class has a constructor of its own and doesn't
+            list them, they are all that the constructor names after the data.
+        transductive: Whether rows may be unlabelled. The model then lists them in `unlabelled`.
+        summary_of: What each entry of `summary` belongs to, such as "kernel" or "edge".
+        maximises: Whether the primal is a maximum.
+        convex: Whether the problem is convex. If it isn't, there is no dual bound.
+    """
+
+    takes: ClassVar[Input | None] = None
+    parameter_names: ClassVar[tuple[str, ...] | None] = None
+    transductive: ClassVar[bool] = False
+    summary_of: ClassVar[str] = "variable"
     maximises: ClassVar[bool] = False
     convex: ClassVar[bool] = True
     rounding_remedy: ClassVar[str] = "Bring the data to one scale, or raise tol."  # if rounding keeps the gap open
@@ -149,8 +168,18 @@ class Problem(ABC, Generic[P]):
         return self.describe()._repr_markdown_()
 
     def model(self, point: P) -> Any:
-        """What `point` is good for, such as a classifier. A result passes unknown attributes on to it."""
+        """What `point` is good for, such as a classifier. Its public attributes are also those of a result."""
         return point
+
+    def summary(self, point: P) -> pd.Series:
+        """The numbers that tables and plots show of `point`, by name, such as its kernel weights. By default none."""
+        import pandas as pd
+
+        return pd.Series(dtype=float, name="weight")
+
+    def count_kept(self, point: P) -> int:
+        """How many kernels, edges or variables `point` uses. By default, those that aren't zero in its `summary`."""
+        return int(np.count_nonzero(self.summary(point)))
 
     def describe(self) -> Description:
         """The primal and the dual, as mathematics."""
@@ -186,3 +215,7 @@ class Problem(ABC, Generic[P]):
     def conic_memory(self, form: str) -> float:
         """About how many bytes it takes to build that model and hand it to a solver."""
         return 0.0
+
+    def psd_orders(self, form: str) -> Sequence[int]:
+        """The order of each semidefinite cone in the model `form`. An outside solver's memory is estimated from them."""
+        return ()

@@ -34,12 +34,9 @@ class KernelBank(KernelStack):
         scales: A factor for each kernel, in place of the one that `normalize` would learn.
     """
 
-    table: FeatureMatrix | None = None  # the data, if the kernels are functions
     kernels: Sequence[Kernel] = ()
     supplied: Supplied | None = None  # the matrices, if they were given
     joined: Sequence["KernelBank"] = ()  # the banks, if this one joins several
-    ids: Any = None  # of the samples, if they came in a DataFrame
-    notes: tuple[str, ...] = ()
     scale_errors: Array  # (m,) the share by which rounding may have moved each of `scales`
 
     def __init__(

@@ -9,6 +9,7 @@ import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.base.copying import mirror
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.memory import refuse_if_too_large
 from mklopt.base.tiles import share_out, spans
 from mklopt.kernels._geometry import function_spaces
@@ -28,6 +29,11 @@ class KernelStack:
     Coefficients have the shape (n,) or (n, outputs). Their zeros, and kernels of weight zero, cost nothing.
     """
 
+    # A bank knows where its kernels came from, and sets these. A stack that is taken from one doesn't.
+    table: FeatureMatrix | None = None  # the data, if the kernels are functions
+    ids: Any = None  # of the samples, if they came in a DataFrame
+    notes: tuple[str, ...] = ()
+
     def __init__(self, parts: Sequence[Part], scales: Array, rows: Indices, cols: Indices, memory: float) -> None:
         self._parts, self._rows, self._cols = parts, rows, cols
         self.scales, self.memory = scales, memory
@@ -42,6 +48,11 @@ class KernelStack:
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self), len(self._rows), self.n
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A distinct name for each kernel."""
+        return [f"kernel {m}" for m in range(len(self))]
 
     @property
     def mostly_low_rank(self) -> bool:

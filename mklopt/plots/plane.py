@@ -1,4 +1,4 @@
-"""Classifiers on two columns: the boundary and the margins, and which kernel rules where."""
+"""Classifiers on two columns: the boundary and the margins, and which kernel has the largest gate where."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from matplotlib.patches import Patch
 from mklopt.base.arrays import Array, as_floats, dense, is_pandas
 from mklopt.entry import only_entry
 from mklopt.formulations.kernel.inputs import as_column
+from mklopt.formulations.kernel.model import NEGLIGIBLE, KernelMachine
 from mklopt.plots.style import INK, MARKERS, caption, legend, plain, prepared, series_style
-from mklopt.summary import NEGLIGIBLE, has_kernels
 
 GRID = 150
 OTHERS = "#999999"
@@ -23,8 +23,9 @@ def boundary(source: Any, ax: Axes | None = None) -> Axes:
     """For a kernel classifier on two columns: the samples, the boundary, the margins and the support vectors."""
     entry = only_entry(source)
     result = entry.result
-    table = getattr(result.problem.bank, "table", None) if has_kernels(result.problem) else None
-    if table is None or table.values.shape[1] != 2 or getattr(result, "classes", None) is None:
+    model = None if result.point is None else result.problem.model(result.point)
+    table = model.bank.table if isinstance(model, KernelMachine) and model.classes is not None else None
+    if table is None or table.values.shape[1] != 2:
         raise ValueError("the boundary can be drawn only for a classifier on a KernelBank whose X has two columns")
     X = dense(table.values)[result.labelled]
     ax = prepared(ax, *(plain(name) for name in table.names or ("x₁", "x₂")))
@@ -83,13 +84,13 @@ def _regions(ax: Axes, result: Any, X: Array) -> list[Any]:
 
 def _shade(ax: Axes, u: Any, v: Any, table: pd.DataFrame) -> list[Patch]:
     values = table.to_numpy()
-    ruler, areas = values.argmax(axis=1), np.bincount(values.argmax(axis=1), minlength=values.shape[1])
+    leading, areas = values.argmax(axis=1), np.bincount(values.argmax(axis=1), minlength=values.shape[1])
     named = np.sort(np.argsort(-areas, kind="stable")[: min(NAMED, np.count_nonzero(areas))])
     colours = np.repeat(to_rgba_array(OTHERS), len(areas), axis=0)
     colours[named] = to_rgba_array(
         [series_style(m if len(areas) <= NAMED else i)["color"] for i, m in enumerate(named)]
     )
-    image = colours[ruler]
+    image = colours[leading]
     image[:, 3] = 0.08 + 0.4 * values.max(axis=1)
     extent = u.min(), u.max(), v.min(), v.max()
     ax.imshow(image.reshape(*u.shape, 4), origin="lower", extent=extent, aspect="auto")

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from mklopt.entry import entries_of, only_entry
 from mklopt.plots.style import INK, caption, draw, entry_style, legend, plain, prepared, series_style
 from mklopt.plots.traces import checked_x, column, scale_x, x_label
-from mklopt.summary import largest, weights_of
+from mklopt.summary import largest
 
 MOST_GREY = 200  # unnamed lines
 
@@ -18,7 +18,7 @@ MOST_GREY = 200  # unnamed lines
 def weights(source: Any, ax: Axes | None = None, *, most: int = 10) -> Axes:
     """Each run's weights side by side, for the `most` kernels (or features, or edges) of greatest weight."""
     entries = [entry for entry in entries_of(source) if entry.result.iterations]
-    rows = [weights_of(entry.result.problem, entry.result.point) for entry in entries]
+    rows = [entry.result.problem.summary(entry.result.point) for entry in entries]
     table = largest(pd.DataFrame(rows), most)
     table = table.loc[:, table.any()]
     ax = prepared(ax, _quantity(rows), "")
@@ -39,7 +39,7 @@ def weights_along_run(source: Any, ax: Axes | None = None, *, x: str = "iteratio
     entry = only_entry(source)
     if not (result := entry.result).points:
         raise ValueError("this result holds no iterates: `compare` keeps them, unless each is very large")
-    rows = [weights_of(result.problem, point) for point in result.points]
+    rows = [result.problem.summary(point) for point in result.points]
     x = checked_x(x, [entry])
     ax = prepared(ax, x_label(x), _quantity(rows))
     lines = _series(ax, column(result, x), pd.DataFrame(rows), most)

@@ -7,22 +7,48 @@ from difflib import get_close_matches
 from typing import Any
 
 from mklopt import formulations, kernels
-from mklopt.formulations.kernel.inputs import LossOptions
-from mklopt.formulations.problem import Problem
+from mklopt.formulations.problem import Input, Problem
 from mklopt.kernels import Kernel
+
+INPUTS = {
+    "kernels": "a KernelBank and the labels",
+    "features": "scaled columns and the labels",
+    "design": "standardised columns and centred targets",
+    "covariance": "a correlation matrix",
+}
+
+
+def input_of(formulation: type[Problem]) -> Input:
+    """What the formulation says that it takes."""
+    if formulation.takes is None or formulation.takes not in INPUTS:
+        fault = "doesn't say what data it takes" if formulation.takes is None else f"has takes = {formulation.takes!r}"
+        choices = "; ".join(f'takes = "{name}" for {meaning}' for name, meaning in INPUTS.items())
+        raise ValueError(f"{formulation.__name__} {fault}. Put one of these lines in its class: {choices}.")
+    return formulation.takes
 
 
 def parameters_of(formulation: type[Problem]) -> dict[str, bool] | None:
-    """The constructor's parameters after the data, and whether each is required; None if it takes any."""
-    given = list(inspect.signature(formulation).parameters.values())
-    data = 1 if given and given[0].name == "S" else 2  # a covariance comes alone, and all else with its targets
-    found = {each.name: each.default is each.empty for each in given[data:]}
-    if given and given[-1].kind == given[-1].VAR_KEYWORD:
-        if "LossOptions" not in str(given[-1].annotation):
+    """The parameters after the data, and whether each is required; None if the formulation takes any."""
+    data = 1 if input_of(formulation) == "covariance" else 2  # a covariance comes alone, and all else with its targets
+    signature = list(inspect.signature(formulation).parameters.values())
+    after_data = signature[data:]
+    required = {each.name for each in after_data if each.default is each.empty}
+    names = _declared_names(formulation)
+    if names is None:
+        if any(each.kind == each.VAR_KEYWORD for each in signature):
             return None
-        del found[given[-1].name]
-        found |= dict.fromkeys(LossOptions.__annotations__, False)
-    return found
+        names = tuple(each.name for each in after_data)
+    return {name: name in required for name in names}
+
+
+def _declared_names(formulation: type[Problem]) -> tuple[str, ...] | None:
+    """`parameter_names`, unless a subclass has since replaced the constructor that they describe."""
+    for cls in formulation.__mro__:
+        if "parameter_names" in vars(cls):
+            return formulation.parameter_names
+        if "__init__" in vars(cls):
+            break
+    return None
 
 
 def formulation_named(name: str) -> type[Problem]:

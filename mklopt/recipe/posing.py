@@ -1,6 +1,5 @@
 """Pose a formulation on a data set. All scaling is learnt on the training rows."""
 
-import inspect
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,16 +14,14 @@ from mklopt.files import Data
 from mklopt.files.labels import refuse_merged_classes
 from mklopt.formulations.covariance.inputs import correlations, penalty_against_noise
 from mklopt.formulations.kernel.inputs import as_numbers
-from mklopt.formulations.problem import Problem
+from mklopt.formulations.problem import Input, Problem
 from mklopt.kernels import Kernel, KernelBank
 from mklopt.preparation import Columns, ColumnScaling, Features, learn_columns, learn_features
 from mklopt.preparation.learning import plainly
 from mklopt.preparation.views import FOR_GATES, FOR_OUTLIERS
-from mklopt.recipe.names import check_names, parameters_of
+from mklopt.recipe.names import check_names, input_of, parameters_of
 from mklopt.recipe.preparation import Preparation
 
-# A constructor's first parameter says what it takes: kernels, features, a regression's design, or a covariance.
-INPUTS = ("K", "X", "A", "S")
 FEW_CLASSES = 12  # up to this many different numbers are taken for classes without a doubt
 
 
@@ -45,29 +42,27 @@ class Recipe:
 
     def __post_init__(self) -> None:
         name = self.formulation.__name__
-        if self.takes not in INPUTS:
-            raise ValueError(f"the first parameter of {name} must be one of {listed(INPUTS)}, to say what it takes")
         if (own := parameters_of(self.formulation)) is not None:
             check_names(self.parameters, own, f"{name} has no parameter")
             if missing := [key for key, needed in own.items() if needed and key not in self.parameters]:
                 raise ValueError(f"{name} needs a value for {listed(missing)}")
 
     @property
-    def takes(self) -> str:
-        return next(iter(inspect.signature(self.formulation).parameters), "")
+    def takes(self) -> Input:
+        return input_of(self.formulation)
 
     @property
     def labelled(self) -> bool:
-        return self.takes != "S" and self.parameters.get("loss") != "one_class"
+        return self.takes != "covariance" and self.parameters.get("loss") != "one_class"
 
     @property
     def is_regression(self) -> bool:
-        return self.takes == "A" or self.parameters.get("loss") == "epsilon_insensitive"
+        return self.takes == "design" or self.parameters.get("loss") == "epsilon_insensitive"
 
     @property
     def takes_raw_tables(self) -> bool:
         """Whether text is coded and gaps are filled. Either would bias a correlation."""
-        return self.takes != "S"
+        return self.takes != "covariance"
 
     def pose(self, data: Data) -> tuple[Problem, Preparation]:
         self._check(data)
@@ -75,14 +70,14 @@ class Recipe:
         spellings = {} if self.is_regression else {value: texts[0] for value, texts in data.spellings.items()}
         if data.kernels:
             given, preparation = self._supplied(data), Preparation(None, data.ids, spellings=spellings)
-        elif self.takes == "K":
+        elif self.takes == "kernels":
             given, inputs = self._computed(data)
             preparation = Preparation(inputs, spellings=spellings)
-        elif self.takes == "S":
+        elif self.takes == "covariance":
             return self._on_covariance(data)
         else:  # a Lasso's coefficients are for the columns themselves, so those aren't logged
-            columns = learn_columns(data.table(), plainly if self.takes == "A" else ColumnScaling.learn)
-            offset = float(np.mean(y)) if self.takes == "A" else None
+            columns = learn_columns(data.table(), plainly if self.takes == "design" else ColumnScaling.learn)
+            offset = float(np.mean(y)) if self.takes == "design" else None
             given, y = _named(columns, data), y if offset is None else y - offset
             preparation = Preparation(columns, offset=offset, spellings=spellings)
         return self.formulation(given, y, **parameters), preparation  # type: ignore[call-arg]
@@ -104,12 +99,12 @@ class Recipe:
 
     def _check(self, data: Data) -> None:
         name, takes = self.formulation.__name__, self.takes
-        if (data.kernels and takes != "K") or (data.is_matrix and takes != "S"):
+        if (data.kernels and takes != "kernels") or (data.is_matrix and takes != "covariance"):
             held = "kernels" if data.kernels else "a covariance matrix"
             raise ValueError(f"{data.name} holds {held}, which {name} doesn't take: choose another formulation")
         if self.is_regression and data.y.dtype.kind not in "iuf":
             raise ValueError(f"regression needs numbers for targets, but those of {data.name} are text")
-        if data.unlabelled and data.ids is not None and not getattr(self.formulation, "transductive", False):
+        if data.unlabelled and data.ids is not None and not self.formulation.transductive:
             raise ValueError(
                 f"there is no label for the ids {listed(data.ids[len(data) :])}. "
                 "Add them, or use lanckriet-qcqp or lanckriet-sdp, which predict unlabelled rows. "

@@ -13,7 +13,7 @@ from mklopt.base.threads import thread_count
 from mklopt.entry import Entry, by_problem
 from mklopt.plots.style import solver_style
 from mklopt.report.page import picture, render
-from mklopt.summary import largest, weights_of
+from mklopt.summary import largest
 from mklopt.tables import Tabular, as_cell
 
 BARS = 16  # weights that the slider shows
@@ -54,7 +54,7 @@ def _pictures(entries: Sequence[Entry]) -> dict[str, str]:
         pictures["Primal and dual close on the optimum"] = picture(plots.bounds, source)
         pictures["Time to each accuracy"] = picture(plots.time_to_accuracy, source)
         pictures["Observed rate"] = picture(plots.rate, source)
-    if len(weights_of(result.problem, result.point)):
+    if len(result.problem.summary(result.point)):
         pictures["The largest weights"] = picture(plots.weights, source)
     return pictures
 
@@ -62,7 +62,7 @@ def _pictures(entries: Sequence[Entry]) -> dict[str, str]:
 def _iterates(entry: Entry) -> dict[str, Any]:
     """What the slider steps through. Numbers come as text, and as heights for the drawing."""
     result = entry.result
-    names = largest(pd.DataFrame([weights_of(result.problem, result.point)]), BARS).columns
+    names = largest(pd.DataFrame([result.problem.summary(result.point)]), BARS).columns
     shown = ["iteration", "time", "primal", *(["dual", "relative_gap"] if result.problem.convex else [])]
     trace = result.trace
     heights = np.log10(trace["relative_gap"].clip(lower=1e-16)) if result.problem.convex else trace["primal"]
@@ -73,7 +73,5 @@ def _iterates(entry: Entry) -> dict[str, Any]:
         "facts": [(name.replace("_", " "), [as_cell(value, name) for value in trace[name].tolist()]) for name in shown],
         "heights": [height if np.isfinite(height) else None for height in heights],
         "names": [str(name) for name in names],
-        "weights": [
-            weights_of(result.problem, point).reindex(names, fill_value=0.0).tolist() for point in result.points
-        ],
+        "weights": [result.problem.summary(point).reindex(names, fill_value=0.0).tolist() for point in result.points],
     }

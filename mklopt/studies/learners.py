@@ -20,7 +20,7 @@ from mklopt.recipe import Preparation, Recipe
 from mklopt.result import Result
 from mklopt.solvers import registry
 from mklopt.solvers.contract import Solver
-from mklopt.summary import count_kept, has_kernels
+from mklopt.summary import has_kernels
 
 SHARES = ("test_accuracy", "balanced_accuracy", "auc", "test_r2")  # scores of at most 1
 SCORES = (*SHARES, "test_rmse", "test_log_likelihood")
@@ -151,7 +151,7 @@ class Estimating:
 def _row(result: Result) -> dict[str, Any]:
     kept = "kernels_kept" if has_kernels(result.problem) else "kept"
     return result.row | {
-        kept: count_kept(result.problem, result.point),
+        kept: result.problem.count_kept(result.point),
         "method": result.method,
         "message": result.message,
     }

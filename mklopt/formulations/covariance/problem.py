@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.covariance.presolve import Screening
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class SparseInverseCovariance(Problem[CovariancePoint]):
@@ -34,6 +37,9 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         names: The names of the variables, if S does not carry them.
     """
 
+    takes = "covariance"
+    parameter_names = ("penalty", "penalize_diagonal", "names")
+    summary_of = "edge"
     conic_forms = ("sdp", "quadrature")
     rounding_remedy = "Raise the penalty, or drop variables that others determine."
 
@@ -155,6 +161,14 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
 
     def model(self, point: CovariancePoint) -> Network:
         return Network(point, self.names)
+
+    def summary(self, point: CovariancePoint) -> pd.Series:
+        """The partial correlation of each edge, the strongest first."""
+        import pandas as pd
+
+        edges = self.model(point).edges
+        names = edges["source"].astype(str) + " – " + edges["target"].astype(str)
+        return pd.Series(edges["partial_correlation"].to_numpy(), names, name="partial_correlation")
 
     def describe(self) -> Description:
         return explanation.describe(repr(self), self.penalize_diagonal)

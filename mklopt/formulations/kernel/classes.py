@@ -6,7 +6,7 @@ More than two classes give one-against-the-rest problems that share η.
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from mklopt.kernels.bank import KernelBank, as_bank
 
 class NamedProblem(KernelProblem):
     """A kernel problem declared by its data and a few settings."""
-
-    transductive: ClassVar[bool] = False  # whether rows may be unlabelled
 
     def _declare(
         self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any
@@ -60,6 +58,8 @@ class NamedProblem(KernelProblem):
 class SVM(NamedProblem):
     """The support vector machine on one kernel."""
 
+    parameter_names = ("C", *DEFAULT_OPTIONS)
+
     def __init__(self, K: Any, y: Any = None, C: float = 1.0, **options: Unpack[LossOptions]) -> None:
         bank = as_bank(K)
         if len(bank) != 1:
@@ -69,6 +69,8 @@ class SVM(NamedProblem):
 
 class SKM(NamedProblem):
     """The support kernel machine (Bach, Lanckriet and Jordan, 2004): η ≥ 0 with Σ d_m² η_m = 1, d the `block_weights`."""
+
+    parameter_names = ("C", "block_weights", *DEFAULT_OPTIONS)
 
     def __init__(
         self, K: Any, y: Any = None, C: float = 1.0, block_weights: Any = None, **options: Unpack[LossOptions]
@@ -88,6 +90,8 @@ class SKM(NamedProblem):
 class LpMKL(NamedProblem):
     """ℓp-norm MKL (Kloft et al., 2011): η ≥ 0 with ‖η‖_p ≤ 1. For p > 1 the weights are dense, and add up to more than 1."""
 
+    parameter_names = ("C", "p", *DEFAULT_OPTIONS)
+
     def __init__(self, K: Any, y: Any = None, C: float = 1.0, p: float = 2.0, **options: Unpack[LossOptions]) -> None:
         bank = as_bank(K)
         self._declare(bank, y, C, NormBall(p, _unless_null(np.ones(len(bank)), bank)), options, p=float(p))
@@ -100,6 +104,7 @@ class LanckrietQCQP(NamedProblem):
     Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in the trace, and the result predicts them.
     """
 
+    parameter_names = ("C", "trace", *DEFAULT_OPTIONS)
     transductive = True
 
     def __init__(
@@ -122,6 +127,8 @@ class TraceCriterion(NamedProblem):
 
     The result's `criterion` is the product itself.
     """
+
+    parameter_names = ("C", "trace", "class_weight", "sample_weight")
 
     def __init__(
         self,

@@ -16,7 +16,9 @@ from mklopt.kernels.bank import KernelBank
 if TYPE_CHECKING:
     import pandas as pd
 
-HAIR = 1e-9  # of the threshold of a one-class model
+HAIR = 1e-9  # as a share of the threshold of a one-class model
+# An interior point has no zeros, so a weight counts only if it has more than this share of the largest.
+NEGLIGIBLE = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,5 +66,11 @@ class KernelMachine:
             return labels_from(self.classes, f)
         if self.loss.name != "one_class":
             return f
-        # Support vectors lie on the boundary. A hair's breadth makes them inliers, whichever way their sums round.
+        # Support vectors lie on the boundary. A small tolerance makes them inliers, whichever way their sums round.
         return np.where(f >= -HAIR * np.abs(self.point.bias), 1, -1)
+
+
+def count_kernels(weights: Array, traces: Array) -> int:
+    """How many kernels make more than a negligible part of the trace of K_η."""
+    parts = np.abs(weights) * traces
+    return int(np.sum(parts > NEGLIGIBLE * parts.max()))

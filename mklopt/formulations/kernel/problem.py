@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -22,13 +22,16 @@ from mklopt.formulations.kernel.certificate import (
 )
 from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.loss import Loss
-from mklopt.formulations.kernel.model import KernelMachine
+from mklopt.formulations.kernel.model import KernelMachine, count_kernels
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.rays import exact_ray
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 from mklopt.kernels.bank import KernelBank, as_bank
 from mklopt.kernels.stack import KernelStack
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # The classes may coincide if their squared distance in feature space is below this share of their squared length.
 COINCIDENT = 1e-13
@@ -46,6 +49,8 @@ class KernelProblem(Problem[KernelPoint]):
         labelled: The rows of the kernels that the loss is on; by default all.
     """
 
+    takes = "kernels"
+    summary_of = "kernel"
     rounding_remedy = "Centre and scale the columns, or normalise the kernels; or else lower C, or raise tol."
     centres: ClassVar[bool] = True  # whether columns far from 0 may be moved to it, since the bias makes up for that
 
@@ -69,7 +74,7 @@ class KernelProblem(Problem[KernelPoint]):
             if weight_set.costs.shape != (len(self.kernels),):
                 raise ValueError(f"there are {len(self.kernels)} kernels, but {weight_set.costs.size} costs")
             self.conic_forms = ("socp", "qcqp")
-        self.notes = getattr(self.bank, "notes", ())
+        self.notes = self.bank.notes
         if unlabelled := self.bank.n - self.kernels.n:
             self.notes += (f"{unlabelled} of the {self.bank.n} rows are unlabelled; predict() gives their labels.",)
 
@@ -177,6 +182,12 @@ class KernelProblem(Problem[KernelPoint]):
 
     def model(self, point: KernelPoint) -> KernelMachine:
         return KernelMachine(self.bank, self.loss, self.labelled, point)
+
+    def summary(self, point: KernelPoint) -> pd.Series:
+        return KernelMachine(self.bank, self.loss, self.labelled, point).weights
+
+    def count_kept(self, point: KernelPoint) -> int:
+        return count_kernels(point.weights, self.bank.traces)
 
     def describe(self) -> Description:
         return explanation.describe(repr(self), self.loss, *explanation.formulas_of(self.weight_set))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from copy import copy
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -16,6 +16,9 @@ from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
 from mklopt.formulations.lasso.model import LassoModel
 from mklopt.formulations.lasso.point import LassoPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Reduction
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
 
@@ -33,6 +36,8 @@ class Lasso(Problem[LassoPoint]):
         names: The names of the features, if A does not carry them.
     """
 
+    takes = "design"
+    parameter_names = ("penalty", "names")
     conic_forms = ("qp",)
     rounding_remedy = "Centre and scale the columns, drop any that the others determine, or raise the penalty."
 
@@ -156,6 +161,11 @@ class Lasso(Problem[LassoPoint]):
 
     def model(self, point: LassoPoint) -> LassoModel:
         return LassoModel(point.coef, point.residual, self.names)
+
+    def summary(self, point: LassoPoint) -> pd.Series:
+        import pandas as pd
+
+        return pd.Series(point.coef, self.names, name="coef", dtype=float)
 
     def describe(self) -> Description:
         return explanation.describe(repr(self))

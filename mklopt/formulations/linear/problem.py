@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -36,6 +36,9 @@ from mklopt.formulations.linear.point import LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction
 from mklopt.kernels._geometry import function_spaces
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 # The classes may coincide if no feature tells them apart by more than this share of its range.
 COINCIDENT = 1e-7
 
@@ -56,6 +59,8 @@ class LinearMKL(Problem[LinearPoint]):
         sample_weight: A factor on C for each sample.
     """
 
+    takes = "features"
+    parameter_names = ("C", "class_weight", "sample_weight")
     conic_forms = ("socp",)
     rounding_remedy = "Centre and scale the columns; or else lower C, or raise tol."
 
@@ -185,6 +190,9 @@ class LinearMKL(Problem[LinearPoint]):
 
     def model(self, point: LinearPoint) -> LinearModel:
         return LinearModel(self.table, self.loss.classes, point)
+
+    def summary(self, point: LinearPoint) -> pd.Series:
+        return self.model(point).weights
 
     def describe(self) -> Description:
         return explanation.describe(repr(self), self.loss)

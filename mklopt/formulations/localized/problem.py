@@ -1,8 +1,10 @@
 """Localized multiple kernel learning (Gönen and Alpaydın, 2008)."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from math import nan
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
@@ -12,7 +14,8 @@ from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.classes import SKM
-from mklopt.formulations.kernel.inputs import LossOptions
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions
+from mklopt.formulations.kernel.model import count_kernels
 from mklopt.formulations.localized import explanation
 from mklopt.formulations.localized.gate import Gate, Gated
 from mklopt.formulations.localized.model import LocalizedMachine
@@ -20,6 +23,9 @@ from mklopt.formulations.localized.point import LocalizedPoint
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.kernels.bank import KernelBank
 from mklopt.kernels.stack import KernelStack
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 TILT = 0.1  # the length of each kernel's column of V at the start
 
@@ -38,6 +44,9 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         options: Those of `make_loss`.
     """
 
+    takes = "kernels"
+    parameter_names = ("C", "penalty", "features", *DEFAULT_OPTIONS)
+    summary_of = "kernel"
     convex = False
 
     def __init__(
@@ -92,6 +101,12 @@ class LocalizedMKL(Problem[LocalizedPoint]):
 
     def model(self, point: LocalizedPoint) -> LocalizedMachine:
         return LocalizedMachine(self.bank, self.loss, self._global.labelled, point, self.gate, self.features)
+
+    def summary(self, point: LocalizedPoint) -> pd.Series:
+        return self.model(point).weights
+
+    def count_kept(self, point: LocalizedPoint) -> int:
+        return count_kernels(self.summary(point).to_numpy(), self.bank.traces)
 
     def describe(self) -> Description:
         return explanation.describe(repr(self), self._global.describe().primal[0])

@@ -17,7 +17,7 @@ from mklopt.formulations.kernel import KernelPoint, schur
 from mklopt.formulations.kernel.certificate import dual_half
 from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
-from mklopt.formulations.kernel.inputs import LossOptions
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
 from mklopt.formulations.signed import explanation
 from mklopt.formulations.signed.basis import DISTINCT, ROUNDING, Basis
@@ -37,6 +37,7 @@ class LanckrietSDP(NamedProblem):
     Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in both constraints, and the result predicts them.
     """
 
+    parameter_names = ("C", "trace", *DEFAULT_OPTIONS)
     transductive = True
     centres = False  # K_η ⪰ 0 is asked of the kernels as they are
     conic_forms = ("sdp",)
@@ -132,14 +133,12 @@ class LanckrietSDP(NamedProblem):
     def _read_multiplier(self, Z: Any) -> Array:
         if Z is None:
             return np.zeros((self.bank.n, self.bank.n))
-        for _ in ("rows", "columns"):
-            Z = aligned(Z, "multiplier", self.bank.ids)
-            Z = getattr(Z, "T", Z)
+        Z = aligned(Z, "multiplier", self.bank.ids, self.bank.ids)
         return as_shaped(Z, "multiplier", (self.bank.n, self.bank.n))
 
     def reduce(self) -> Reduction:
         """The presolve is the basis, which has no units and no idle kernels. Each solve makes it, on its own clock."""
-        vars(self.weight_set).pop("basis", None)
+        self.weight_set = SignedWeights(self.bank, self.trace)  # a new one has no basis yet
         self.notes = tuple(dict.fromkeys([*self.notes, *self._notes_on_dependence()]))
         return Problem.reduce(self)
 

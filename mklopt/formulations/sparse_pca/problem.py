@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property, partial
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -19,6 +19,9 @@ from mklopt.formulations.sparse_pca import explanation
 from mklopt.formulations.sparse_pca.conic import relaxation
 from mklopt.formulations.sparse_pca.model import Component, deflate, sparse_loading, variance_of
 from mklopt.formulations.sparse_pca.point import SparsePCAPoint
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 class SparsePCA(Problem[SparsePCAPoint]):
@@ -36,6 +39,8 @@ class SparsePCA(Problem[SparsePCAPoint]):
         names: The names of the variables, if S does not carry them.
     """
 
+    takes = "covariance"
+    parameter_names = ("k", "names")
     maximises = True
     conic_forms = ("sdp",)
 
@@ -165,6 +170,11 @@ class SparsePCA(Problem[SparsePCAPoint]):
         bound = largest_eigenvalue(self.S + point.multiplier) + self.k * float(np.abs(point.multiplier).max())
         names = range(len(self)) if self.names is None else self.names
         return Component(point.loading, variance_of(self.S, point.loading), bound, float(self.S.trace()), names)
+
+    def summary(self, point: SparsePCAPoint) -> pd.Series:
+        import pandas as pd
+
+        return pd.Series(point.loading, self.names, name="loading", dtype=float)
 
     def describe(self) -> Description:
         return explanation.describe(repr(self))
