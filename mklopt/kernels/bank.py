@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -22,6 +23,26 @@ MEMORY = 2**29
 LEAST_TRACE = 1e-250  # below it, products of kernel values leave the range of float64
 
 
+@dataclass(frozen=True, eq=False)
+class _Origin:
+    """Checked kernels, before they are scaled. They are functions on a table, supplied matrices, or several banks."""
+
+    parts: Sequence[Part]
+    n: int
+    ids: Any
+    notes: tuple[str, ...]
+    table: FeatureMatrix | None = None
+    supplied: Supplied | None = None
+    joined: Sequence["KernelBank"] = ()
+
+    @classmethod
+    def of_functions(cls, table: FeatureMatrix, kernels: Sequence[Kernel], unit_diagonal: bool, memory: float) -> Self:
+        n = table.values.shape[0]
+        parts = parts_for(kernels, table, unit_diagonal, _checked_budget(memory, n))
+        clipped = [part.places[0] for part in parts if isinstance(part.source, Stored)]
+        return cls(parts, n, table.ids, clipping_notes(clipped) + untested_notes(kernels, n), table)
+
+
 class KernelBank(KernelStack):
     """Kernel functions on the rows of X.
 
@@ -34,20 +55,30 @@ class KernelBank(KernelStack):
         scales: A factor for each kernel, in place of the one that `normalize` would learn.
     """
 
-    kernels: Sequence[Kernel] = ()
-    supplied: Supplied | None = None  # the matrices, if they were given
-    joined: Sequence["KernelBank"] = ()  # the banks, if this one joins several
+    kernels: Sequence[Kernel]  # the functions, if there are any
+    supplied: Supplied | None  # the matrices, if they were given
+    joined: Sequence["KernelBank"]  # the banks, if this one joins several
     scale_errors: Array  # (m,) the share by which rounding may have moved each of `scales`
 
     def __init__(
         self, X: Any, kernels: Any, normalize: str | None = None, memory: float = MEMORY, scales: Any = None
     ) -> None:
-        self.table, self.kernels = FeatureMatrix.of(X), as_kernels(kernels)
-        self.ids, n = self.table.ids, self.table.values.shape[0]
-        parts = parts_for(self.kernels, self.table, _is_diagonal(normalize), _checked_budget(memory, n))
-        self.notes = clipping_notes([part.places[0] for part in parts if isinstance(part.source, Stored)])
-        self.notes += untested_notes(self.kernels, n)
-        self._finish(parts, n, normalize, memory, scales)
+        if isinstance(X, _Origin):  # from `from_matrices`, `join` or `rescaled`, which have checked it
+            origin = X
+        else:
+            table, kernels = FeatureMatrix.of(X), as_kernels(kernels)
+            origin = _Origin.of_functions(table, kernels, _is_diagonal(normalize), memory)
+        self.kernels, self.normalize = kernels, normalize
+        self.table, self.supplied, self.joined = origin.table, origin.supplied, origin.joined
+        self.ids, self.notes = origin.ids, origin.notes
+
+        samples = np.arange(origin.n)
+        if self.joined:  # each bank is scaled already
+            super().__init__(origin.parts, scales, samples, samples, memory)
+            self.scale_errors = np.concatenate([bank.scale_errors for bank in self.joined])
+        else:
+            count = sum(len(part.places) for part in origin.parts)
+            self._scale(KernelStack(origin.parts, np.ones(count), samples, samples, memory), scales)
 
     @classmethod
     def from_matrices(cls, K: Any, normalize: str | None = None, memory: float = MEMORY, scales: Any = None) -> Self:
@@ -57,12 +88,11 @@ class KernelBank(KernelStack):
         that fits `memory` is copied. A larger one is read in place, or from a temporary file if it had to be changed.
         The other arguments are those of `KernelBank`.
         """
-        bank = cls.__new__(cls)
-        bank.supplied = Supplied.of(K, _is_diagonal(normalize), as_positive(memory, "memory", allow_infinite=True))
-        bank.ids, bank.notes, (m, n, _) = bank.supplied.ids, bank.supplied.notes, bank.supplied.stack.shape
-        part = Part(Stored(bank.supplied.stack), np.arange(m), np.arange(m))
-        bank._finish([part], n, normalize, _checked_budget(memory, n), scales)
-        return bank
+        supplied = Supplied.of(K, _is_diagonal(normalize), as_positive(memory, "memory", allow_infinite=True))
+        m, n, _ = supplied.stack.shape
+        part = Part(Stored(supplied.stack), np.arange(m), np.arange(m))
+        origin = _Origin([part], n, supplied.ids, supplied.notes, supplied=supplied)
+        return cls(origin, (), normalize, _checked_budget(memory, n), scales)
 
     @classmethod
     def join(cls, banks: Sequence["KernelBank"]) -> Self:
@@ -70,23 +100,18 @@ class KernelBank(KernelStack):
         ids = [bank.ids for bank in banks if bank.ids is not None]
         if len({bank.n for bank in banks}) != 1 or not all(other.equals(ids[0]) for other in ids):
             raise ValueError("banks can be joined only if they have the same samples in the same order")
-        bank = cls.__new__(cls)
-        bank.joined, bank.ids, bank.normalize = list(banks), ids[0] if ids else None, None
-        bank.notes = tuple(note for each in banks for note in each.notes)
-        bank.scale_errors = np.concatenate([each.scale_errors for each in banks])
-        bank._adopt(_side_by_side(banks))
-        return bank
+        stack = _side_by_side(banks)
+        notes = tuple(note for bank in banks for note in bank.notes)
+        origin = _Origin(stack._parts, stack.n, ids[0] if ids else None, notes, joined=list(banks))
+        return cls(origin, (), None, stack.memory, stack.scales)
 
     def rescaled(self, scales: Any) -> Self:
         """The same bank with other `scales`. Nothing is copied or tested again."""
         if self.joined:
             pieces = np.split(as_shaped(scales, "scales", (len(self),)), np.cumsum([*map(len, self.joined)])[:-1])
             return self.join([bank.rescaled(piece) for bank, piece in zip(self.joined, pieces, strict=True)])
-        bank = type(self).__new__(type(self))
-        bank.table, bank.kernels, bank.supplied = self.table, self.kernels, self.supplied
-        bank.ids, bank.notes = self.ids, self.notes
-        bank._finish(self._parts, self.n, self.normalize, self.memory, scales)
-        return bank
+        origin = _Origin(self._parts, self.n, self.ids, self.notes, self.table, self.supplied)
+        return type(self)(origin, self.kernels, self.normalize, self.memory, scales)
 
     def is_constant(self, m: int) -> bool:
         """Whether kernel m is constant, by its data and not by its rounded values."""
@@ -143,15 +168,14 @@ class KernelBank(KernelStack):
     def _adopt(self, stack: KernelStack) -> None:
         super().__init__(stack._parts, stack.scales, stack._rows, stack._cols, stack.memory)
 
-    def _finish(self, parts: Sequence[Part], n: int, normalize: str | None, memory: float, scales: Any) -> None:
-        samples, self.normalize = np.arange(n), normalize
-        raw = KernelStack(parts, np.ones(sum(len(part.places) for part in parts)), samples, samples, memory)
+    def _scale(self, raw: KernelStack, scales: Any) -> None:
+        """Become the `raw` kernels times `scales`, which by default are learnt."""
         self._adopt(raw)
         with np.errstate(over="ignore"), serial_blas():
             if not np.isfinite(raw.traces).all():
                 m = int(np.flatnonzero(~np.isfinite(raw.traces))[0])
                 raise ValueError(f"{kernel_label(m, None)} overflows. Scale the columns of X, or lower its degree.")
-            by_variance = scales is None and normalize == "variance"
+            by_variance = scales is None and self.normalize == "variance"
             self.scale_errors = raw.centred_trace_errors if by_variance else np.zeros(len(raw))
             scales = self._learnt_scales(raw) if scales is None else as_shaped(scales, "scales", (len(raw),))
         if (scales <= 0).any():

@@ -31,33 +31,46 @@ def linear_part(box: Box, precision: csr_array) -> float:
 
 def primal_half(box: Box, precision: csr_array) -> tuple[float, csr_array, Array | None]:
     """The objective at a symmetric Θ once it is made feasible, that Θ, and the ray that it proves, if any."""
-    precision.data[np.isinf(box.radius_at(*entries(precision)[:2]))] = 0.0
+    rows, columns, _ = entries(precision)
+    forbidden = np.isinf(box.radius_at(rows, columns))  # an infinite penalty forces Θ_ij = 0
+    precision.data[forbidden] = 0.0
     precision.eliminate_zeros()
+
+    # Mix in more and more of a diagonal matrix, until Θ is positive definite.
     mixed, shares = precision, iter(MIXES)
-    while (volume := sparse_log_det(mixed)) == -inf:
+    while (log_determinant := sparse_log_det(mixed)) == -inf:
         share = next(shares)
         mixed = (1 - share) * precision + share * diagonal_precision(box)
-    linear, (rows, columns, values) = linear_part(box, mixed), entries(mixed)
-    is_ray = linear <= ROUNDED * np.abs(box.centre_at(rows, columns) * values).sum()
-    return linear - volume, mixed, mixed.toarray() / mixed.trace() if is_ray else None
+
+    # If the linear part isn't positive, the objective falls without end along the multiples of Θ.
+    linear = linear_part(box, mixed)
+    rows, columns, values = entries(mixed)
+    rounding_error = ROUNDED * np.abs(box.centre_at(rows, columns) * values).sum()
+    ray = mixed.toarray() / mixed.trace() if linear <= rounding_error else None
+    return linear - log_determinant, mixed, ray
 
 
 def dual_half(box: Box, covariance: Array) -> tuple[float, Array]:
     """The bound of a symmetric W once it is made feasible, in place; -inf if no positive definite repair is found."""
-    volume = log_det(box.project(covariance))
-    if volume == -inf and log_det(safe := box.shrunk()) > -inf:
+    log_determinant = log_det(box.project(covariance))
+    if log_determinant == -inf and log_det(safe := box.shrunk()) > -inf:
+        # Move further and further toward a positive definite point of the box.
         for share in MIXES:
             covariance += share * (safe - covariance)
-            if (volume := log_det(box.project(covariance))) > -inf:
+            log_determinant = log_det(box.project(covariance))
+            if log_determinant > -inf:
                 break
-    return volume + len(covariance), covariance
+    return log_determinant + len(covariance), covariance
 
 
 def dual_from_primal(box: Box, precision: csr_array) -> tuple[float, Array]:
     """The better of Θ⁻¹ clipped to the box, and of Θ⁻¹ put on the faces that the signs of Θ point to."""
     W = inverse(precision.toarray())
-    W = box.shrunk() if W is None else W
-    return max(dual_half(box, box.on_faces(W.copy(), *entries(precision))), dual_half(box, W), key=_value)
+    if W is None:
+        W = box.shrunk()
+    on_faces = dual_half(box, box.on_faces(W.copy(), *entries(precision)))
+    clipped = dual_half(box, W)
+    return max(on_faces, clipped, key=_value)
 
 
 def primal_from_dual(box: Box, covariance: Array) -> tuple[float, csr_array, Array | None]:
@@ -96,11 +109,14 @@ def ray_of(box: Box, vector: Array) -> Array | None:
     """vv' at unit trace, if no W in the box gives v a variance beyond rounding."""
     support = np.flatnonzero(vector)
     vector = vector / (np.abs(vector).max() or 1.0)  # or else tiny entries would underflow to a variance of 0
-    v, radius = vector[support], block_of(box.half_widths, support)
+    v = vector[support]
     centre = block_of(box.centre, support)
-    largest = v @ centre @ v + np.abs(v) @ radius @ np.abs(v)
-    is_ray = len(v) and largest <= ROUNDED * (np.abs(v) @ np.abs(centre) @ np.abs(v))
-    return np.outer(vector, vector / (v @ v)) if is_ray else None
+    radius = block_of(box.half_widths, support)
+    largest_variance = v @ centre @ v + np.abs(v) @ radius @ np.abs(v)
+    rounding_error = ROUNDED * (np.abs(v) @ np.abs(centre) @ np.abs(v))
+    if len(v) and largest_variance <= rounding_error:
+        return np.outer(vector, vector / (v @ v))
+    return None
 
 
 def null_vector(W: Array) -> Array | None:

@@ -16,7 +16,7 @@ from mklopt.formulations.covariance.matrices import inverse
 from mklopt.formulations.problem import ConicModel, Parts
 
 
-def log_det_model(box: Box, form: str, side: str) -> ConicModel:
+def model(box: Box, form: str, side: str) -> ConicModel:
     return _primal(box, form) if side == "primal" else _dual(box, form)
 
 
@@ -41,8 +41,8 @@ def _primal(box: Box, form: str) -> ConicModel:
     rows, columns = np.nonzero(np.triu(box.half_widths < np.inf))
     radius, spread = box.radius_at(rows, columns), _spread(rows, columns, p)
     theta = cp.Variable(len(rows), name="precision")
-    volume, cones = _log_det(cp.reshape(spread @ theta, (p, p), order="C"), form)
-    objective = (spread.T @ box.centre.ravel()) @ theta - volume
+    log_det, cones = _log_det(cp.reshape(spread @ theta, (p, p), order="C"), form)
+    objective = (spread.T @ box.centre.ravel()) @ theta - log_det
     if len(penalised := np.flatnonzero(radius)):
         objective += 2 * radius[penalised] @ cp.abs(theta[penalised])
 
@@ -66,7 +66,7 @@ def _dual(box: Box, form: str) -> ConicModel:
     if len(bounded):
         constraints += [offset[bounded] <= radius[bounded], offset[bounded] >= -radius[bounded]]
     W = box.centre + cp.reshape(spread @ offset, (p, p), order="C")
-    volume, cones = _log_det(W, form)
+    log_det, cones = _log_det(W, form)
 
     def read() -> list[Parts]:
         multipliers = np.zeros(len(rows))
@@ -78,7 +78,7 @@ def _dual(box: Box, form: str) -> ConicModel:
         rounded = [rounded_point(box, option, W.value) for option in (inverted, precision)]
         return [*rounded, {"precision": precision, "covariance": W.value}]
 
-    return ConicModel(cp.Problem(cp.Maximize(volume + p), constraints + cones), read)
+    return ConicModel(cp.Problem(cp.Maximize(log_det + p), constraints + cones), read)
 
 
 def _spread(rows: Indices, columns: Indices, p: int) -> csr_array:

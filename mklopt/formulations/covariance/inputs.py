@@ -66,10 +66,15 @@ def as_penalty(penalty: Any, p: int, names: Names) -> float | Array:
     return np.minimum(matrix, matrix.T)
 
 
-def as_box(S: Array, penalty: float | Array, penalize_diagonal: bool, names: Names) -> Box:
+def as_box(S: Array, penalty: Any, penalize_diagonal: bool, names: Names) -> Box:
+    """The dual's feasible set around an S that is checked already. It shares that S."""
+    if penalize_diagonal not in (True, False):
+        raise ValueError(f"penalize_diagonal must be True or False, not {penalize_diagonal!r}")
+    penalty = as_penalty(penalty, len(S), names)
     radius = np.full((1, len(S)), penalty) if isinstance(penalty, float) else penalty
     extra = np.broadcast_to(radius, S.shape).diagonal() if penalize_diagonal else np.zeros(len(S))
     diagonal = S.diagonal() + extra
+    # If the sum was rounded up, it lies outside the box.
     diagonal = np.where(diagonal - S.diagonal() > extra, np.nextafter(diagonal, -np.inf), diagonal)
     if np.isinf(diagonal).any():
         raise ValueError(

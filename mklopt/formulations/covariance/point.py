@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar, Self
 
 from scipy.sparse import csr_array
@@ -23,19 +24,24 @@ class CovariancePoint(Point):
     dual_parts: ClassVar[tuple[str, ...]] = ("covariance",)
 
     def __init__(self, precision: Any, covariance: Array | Callable[[], Array]) -> None:
-        sparse = csr_array(precision)
-        self.__dict__.update(sparse_precision=sparse, _make_precision=sparse.toarray)
-        self.__dict__["_make_covariance" if callable(covariance) else "covariance"] = covariance
+        self.sparse_precision: csr_array
+        self._given_covariance: Array | Callable[[], Array]
+        object.__setattr__(self, "sparse_precision", csr_array(precision))
+        object.__setattr__(self, "_given_covariance", covariance)
 
-    def __getattr__(self, name: str) -> Any:
-        if (make := self.__dict__.get(f"_make_{name}")) is None:
-            raise AttributeError(f"CovariancePoint has no attribute {name!r}")
-        return self.__dict__.setdefault(name, make())
+    @cached_property  # type: ignore[no-redef]
+    def precision(self) -> Array:
+        return self.sparse_precision.toarray()
+
+    @cached_property  # type: ignore[no-redef]
+    def covariance(self) -> Array:
+        given = self._given_covariance
+        return given() if callable(given) else given
 
     def fresh_covariance(self) -> Array:
         """A W that the caller may overwrite."""
-        make = self.__dict__.get("_make_covariance")
-        return self.covariance.copy() if make is None else make()
+        given = self._given_covariance
+        return given() if callable(given) else given.copy()
 
     def with_dual_of(self, other: Self) -> Self:
         return type(self)(self.sparse_precision, other.covariance)

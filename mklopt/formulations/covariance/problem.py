@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array, as_shaped, counted, frozen
-from mklopt.formulations.covariance import certificate, explanation, inputs
+from mklopt.formulations.covariance import certificate, conic, explanation, inputs
 from mklopt.formulations.covariance.box import Box
-from mklopt.formulations.covariance.conic import log_det_model
 from mklopt.formulations.covariance.model import Network
 from mklopt.formulations.covariance.point import CovariancePoint
 from mklopt.formulations.covariance.presolve import Screening
@@ -46,17 +46,14 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
     def __init__(
         self, S: Any, penalty: Any = 0.1, penalize_diagonal: bool = False, *, names: inputs.Names = None
     ) -> None:
-        names = inputs.names_of(S) if names is None else list(names)
-        self._pose(inputs.as_covariance(S, names), penalty, penalize_diagonal, names)
+        if isinstance(S, Box):  # from the presolve or `from_samples`: it is checked, and holds the penalty too
+            box = S
+        else:
+            names = inputs.names_of(S) if names is None else list(names)
+            box = inputs.as_box(inputs.as_covariance(S, names), penalty, penalize_diagonal, names)
+        self._adopt(box, bool(penalize_diagonal), names)
 
-    def _pose(self, S: Array, penalty: Any, penalize_diagonal: bool, names: inputs.Names) -> Self:
-        """Finish a problem whose S is checked already, and may be shared."""
-        if penalize_diagonal not in (True, False):
-            raise ValueError(f"penalize_diagonal must be True or False, not {penalize_diagonal!r}")
-        penalty = inputs.as_penalty(penalty, len(S), names)
-        return self._adopt(inputs.as_box(S, penalty, penalize_diagonal, names), bool(penalize_diagonal), names)
-
-    def _adopt(self, box: Box, penalize_diagonal: bool = False, names: inputs.Names = None) -> Self:
+    def _adopt(self, box: Box, penalize_diagonal: bool, names: inputs.Names) -> None:
         self.box, self.S, self.penalize_diagonal, self.names = box, frozen(box.S), penalize_diagonal, names
         self.penalty = float(box.radius[0, 0]) if len(box.radius) == 1 else frozen(box.radius)
         self.arguments: Mapping[str, Any] = {
@@ -65,7 +62,6 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
             "penalize_diagonal": penalize_diagonal,
             "names": names,
         }
-        return self
 
     @classmethod
     def from_samples(
@@ -76,13 +72,20 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         With `correlation="rank"` they are Spearman's, which outliers and monotone transforms don't move.
         """
         S = inputs.correlations(inputs.as_samples(X, cls.__name__), correlation)
-        return cls.__new__(cls)._pose(S, penalty, penalize_diagonal, inputs.names_of(X))
+        names = inputs.names_of(X)
+        return cls(inputs.as_box(S, penalty, penalize_diagonal, names), penalty, penalize_diagonal, names=names)
 
     def replace(self, **changes: Any) -> Self:
         if not changes.keys() <= {"penalty", "penalize_diagonal"}:
             renamed = {"names": None} if inputs.names_of(changes.get("S")) else {}
             return super().replace(**renamed | changes)
-        return type(self).__new__(type(self))._pose(**{**self.arguments, **changes, "S": self.box.S})
+        # A path changes only the penalty, so its problems share one S, which is not checked again.
+        penalty = changes.get("penalty", self.penalty)
+        penalize_diagonal = changes.get("penalize_diagonal", self.penalize_diagonal)
+        box = inputs.as_box(self.box.S, penalty, penalize_diagonal, self.names)
+        twin = copy(self)
+        twin._adopt(box, bool(penalize_diagonal), self.names)
+        return twin
 
     def __len__(self) -> int:
         """The number of variables, p."""
@@ -157,7 +160,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         return Ray("unbounded", direction, reason)
 
     def reduce(self) -> Reduction:
-        return Screening(self.box).reduction(lambda box: object.__new__(SparseInverseCovariance)._adopt(box))
+        return Screening(self.box).reduction(SparseInverseCovariance)
 
     def model(self, point: CovariancePoint) -> Network:
         return Network(point, self.names)
@@ -177,7 +180,7 @@ class SparseInverseCovariance(Problem[CovariancePoint]):
         return explanation.explain(self.box, bounds, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        return log_det_model(self.box, form, side or "dual")
+        return conic.model(self.box, form, side or "dual")
 
     def conic_memory(self, form: str) -> float:
         return 2000.0 * len(self) ** 2

@@ -32,17 +32,25 @@ def primal_half(loss: Loss, coef: Array, g: Array, errors: Array, scales: Array 
 
     g is K_η coef, and may be off by `errors`. A margin is then met only if it is cleared by that much.
     """
-    worst = g - loss.sides * errors
-    plain_norms = np.maximum((coef * g).sum(axis=0), 0.0)
+    worst = g - loss.sides * errors  # each value, moved to the side on which it costs
+    plain_norms = np.maximum((coef * g).sum(axis=0), 0.0)  # coef' K_η coef, for each output
     norms = plain_norms + (np.abs(coef) * errors).sum(axis=0)
-    scales = loss.best_scale(worst, norms, errors.max(axis=0)) if scales is None else scales
+    if scales is None:
+        scales = loss.best_scale(worst, norms, errors.max(axis=0))
     bias = loss.best_bias(scales * worst)
-    two_sided = (loss.sides == 0) * (scales * errors + EPS * np.abs(loss.b))
-    losses = loss.worst_losses(scales * worst + bias, two_sided).sum()
-    regulariser, linear = scales**2 @ norms / 2, loss.total * bias.sum()
-    value = regulariser + losses + linear + 8 * EPS * (regulariser + losses + abs(linear))
+
+    # Where both sides cost, as in regression, no side is the worst beforehand, so both are tried.
+    two_sided_errors = (loss.sides == 0) * (scales * errors + EPS * np.abs(loss.b))
+    losses = loss.worst_losses(scales * worst + bias, two_sided_errors).sum()
+    regulariser = scales**2 @ norms / 2
+    linear = loss.total * bias.sum()
+    rounding_of_sum = 8 * EPS * (regulariser + losses + abs(linear))
+    value = regulariser + losses + linear + rounding_of_sum
+
+    # The same objective with no allowances shows how much of the value they make.
     plain = scales**2 @ plain_norms / 2 + loss.losses(scales * g + bias).sum() + linear
-    return PrimalHalf(value, scales * coef, bias, value - plain if value < np.inf else 0.0)
+    rounding = value - plain if value < np.inf else 0.0
+    return PrimalHalf(value, scales * coef, bias, rounding)
 
 
 def primal_half_about_offsets(
@@ -54,11 +62,13 @@ def primal_half_about_offsets(
     model is balanced again after it, and evaluated as it then stands. `rounding(weights, coef, g)` is g's allowance.
     """
     coef = coef.copy()
-    for column in coef.T:
-        column[column != 0] -= column.sum() / max(np.count_nonzero(column), 1)
+    for column in coef.T:  # make it add up to 0, and keep its zeros
+        excess = column.sum() / max(np.count_nonzero(column), 1)
+        column[column != 0] -= excess
 
     def evaluated(coef: Array, headroom: float, scales: Array | None) -> PrimalHalf:
-        g, terms = centred.apply(weights, coef), centred.offset_terms(weights, coef)
+        g = centred.apply(weights, coef)
+        terms = centred.offset_terms(weights, coef)  # their sum is the constant
         errors = rounding(weights, coef, g) + 4 * EPS * np.abs(terms).sum(axis=0)
         half = primal_half(loss, coef, g, headroom * errors, scales)
         return half._replace(bias=half.bias - terms.sum(axis=0))
@@ -73,7 +83,9 @@ def dual_half(loss: Loss, a: Array, curvature: float, most_curvature: float, sca
     `curvature` is σ(q) as it was computed, and `most_curvature` allows for its rounding.
     """
     most_curvature *= 1 + 8 * EPS
-    scale = loss.best_dual_scale(a, most_curvature) if scale is None else scale
+    if scale is None:
+        scale = loss.best_dual_scale(a, most_curvature)
     a = np.clip(scale * a, loss.lower, loss.upper)
     rounding = loss.rounding_of_gains(a) + scale**2 * (most_curvature - curvature) / 2
-    return DualHalf(loss.gains(a).sum() - scale**2 * curvature / 2 - rounding, a, scale, rounding)
+    value = loss.gains(a).sum() - scale**2 * curvature / 2 - rounding
+    return DualHalf(value, a, scale, rounding)

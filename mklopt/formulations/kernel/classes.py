@@ -43,7 +43,10 @@ class NamedProblem(KernelProblem):
         if isinstance(weight_set, NormBall):
             self.notes += self._notes_on_idle_kernels(np.flatnonzero(weight_set.reach == 0))
         options = {**options, "class_weight": copy(options.get("class_weight"))}
-        y = None if one_class else y.copy() if is_pandas(y) and len(rows) < bank.n else labels
+        if is_pandas(y) and len(rows) < bank.n:
+            y = y.copy()  # its ids say which rows are labelled
+        elif not one_class:
+            y = labels
         self.arguments = {"K": bank, "y": y, "C": self.C, **settings, **self._options(options)}
 
     def _options(self, options: Any) -> dict[str, Any]:
@@ -162,7 +165,9 @@ class TraceCriterion(NamedProblem):
     def _curvatures(self, a: Array, q: Array) -> tuple[float, float]:
         """No kernel has a'Ka above ‖a‖² times its centred trace, which bounds those that can't be evaluated."""
         computed, most = super()._curvatures(a, q)
-        return computed, max(most, self.trace * float(np.vdot(a, a))) if self._hidden else most
+        if self._hidden:
+            most = max(most, self.trace * float(np.vdot(a, a)))
+        return computed, most
 
     def _options(self, options: Any) -> dict[str, Any]:
         return {key: value for key, value in options.items() if key != "loss"}

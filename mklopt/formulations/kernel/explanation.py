@@ -128,7 +128,7 @@ def explain(
     outside = np.abs(a - np.clip(a, loss.lower, loss.upper)).max()
     largest, balance = np.abs(a).max(), np.abs(a.sum(axis=0) - loss.total).max()
     conditions = [
-        Condition("dual box", "α lies within its bounds", outside, "slack ξ", loss.losses(f).max() and _slack(loss, f)),
+        Condition("dual box", "α lies within its bounds", outside, "slack ξ", _largest_slack(loss, f)),
         Condition("dual balance", "1'Yα = s", balance, "bias", np.ravel(point.bias)[np.abs(point.bias).argmax()]),
         Condition("stationarity", "K_η (coef - Yα) = 0", np.sqrt(2 * max(terms["stationarity"], 0)), ""),
         Condition(
@@ -144,8 +144,9 @@ def explain(
     return Explanation(bounds.gap, conditions, terms, {"samples": samples, "kernels": by_kernel}, support_sets)
 
 
-def _slack(loss: Loss, f: Array) -> float:
-    return float((np.abs(loss.b - f) - loss.epsilon)[loss.losses(f) > 0].max())
+def _largest_slack(loss: Loss, f: Array) -> float:
+    slacks = np.abs(loss.b - f) - loss.epsilon
+    return float(slacks[loss.losses(f) > 0].max(initial=0.0))
 
 
 def sample_table(loss: Loss, a: Array, f: Array, ids: Any) -> pd.DataFrame:

@@ -73,14 +73,16 @@ def make_loss(
     weights = weights * _class_weights(class_weight, classes, np.bincount(codes, weights[:, 0]))[codes, None]
     if len(weightless := classes[np.bincount(codes, weights[:, 0]) == 0]):
         raise ValueError(f"every class needs a sample of positive weight, but {listed(weightless)} has none")
-    signs = np.where(codes[:, None] == np.arange(len(classes))[len(classes) == 2 :], 1.0, -1.0)
+    # Each output sets one class against the rest. Two classes need only one output.
+    positive_classes = np.array([1]) if len(classes) == 2 else np.arange(len(classes))
+    signs = np.where(codes[:, None] == positive_classes, 1.0, -1.0)
     costs = np.broadcast_to(np.where(weights > 0, C, 0.0) * weights, signs.shape)
     ridge = np.zeros_like(signs)
     if loss == "squared_hinge":
         costs, ridge = np.where(costs > 0, np.inf, 0.0), 1 / np.where(costs > 0, costs, np.inf)
-    return Loss(
-        loss, signs, signs, np.where(signs < 0, -costs, 0), np.where(signs > 0, costs, 0), ridge, classes=classes
-    )
+    lower = np.where(signs < 0, -costs, 0)
+    upper = np.where(signs > 0, costs, 0)
+    return Loss(loss, signs, signs, lower, upper, ridge, classes=classes)
 
 
 def as_numbers(y: Any, are_classes: bool) -> Array:
@@ -144,7 +146,7 @@ def sample_weights(given: Any, n: int) -> Array:
 def _class_weights(given: Any, classes: Any, counts: Any) -> Array:
     if isinstance(given, str) and given == "balanced":
         return counts.sum() / (len(classes) * np.maximum(counts, 1e-300))
-    # As in scikit-learn, it may name a class that a fold lacks, if it also names all that are there. Else that is a slip.
+    # As in scikit-learn, it may name a class that a fold lacks, if it also names all that are there. Else that is a typo.
     named, present = set(given) if isinstance(given, Mapping) else set(), set(classes.tolist())
     if given is not None and not (isinstance(given, Mapping) and (named <= present or named >= present)):
         raise ValueError(f"class_weight must be 'balanced' or a dict with keys among {listed(classes)}, not {given!r}")

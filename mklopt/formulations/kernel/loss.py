@@ -69,7 +69,7 @@ class Loss:
         if self.is_hard:
             return np.where((self.signs * (self.b - f) > 0) & (self.upper > self.lower), np.inf, 0.0)
         z = np.ascontiguousarray((self.b - f).T)
-        return np.stack([offsets.losses(*pair) for pair in zip(z, [self.epsilon] * len(z), self.boxes, strict=True)], 1)
+        return np.stack([offsets.losses(z[k], self.epsilon, self.boxes[k]) for k in range(len(z))], axis=1)
 
     def worst_losses(self, f: Array, errors: Array) -> Array:
         """Each sample's largest loss, if f may be off by `errors`."""
@@ -94,7 +94,9 @@ class Loss:
         for k in np.flatnonzero(np.abs(excess) > 4 * EPS * np.abs(a).sum(axis=0)):
             column, lower, upper = a[:, k].copy(), self.lower[:, k], self.upper[:, k]
             free = self.is_free(a)[:, k]
-            if abs(((lower if excess[k] > 0 else upper) - column)[free].sum()) < 2 * abs(excess[k]):
+            limits = lower if excess[k] > 0 else upper
+            room = abs((limits - column)[free].sum())  # how much the free entries can absorb
+            if room < 2 * abs(excess[k]):
                 free[:] = True
             a[free, k] = _nearest(column[free], lower[free], upper[free], self.total - column[~free].sum())
             a[:, k] = self._balanced(a[:, k])
@@ -110,8 +112,12 @@ class Loss:
             return 1.0
         slope = float(np.vdot(self.b, a) - self.epsilon * np.abs(a).sum())
         curvature += float(np.vdot(self.ridge * a, a))
-        room = (np.where(a > 0, self.upper, self.lower)[a != 0] / a[a != 0]).min(initial=np.inf)
-        scale = min(slope / curvature if curvature > 0 else np.inf, room) if slope > 0 else 0.0
+        if not slope > 0:
+            return 0.0
+        limits = np.where(a > 0, self.upper, self.lower)
+        largest_feasible = (limits[a != 0] / a[a != 0]).min(initial=np.inf)
+        unconstrained = slope / curvature if curvature > 0 else np.inf
+        scale = min(unconstrained, largest_feasible)
         return scale if np.isfinite(scale) and abs(scale - 1) > 1e-8 else 1.0
 
     def best_bias(self, g: Array) -> Array:

@@ -33,22 +33,22 @@ def _crossing(z: Array, epsilon: float, box: Array, total: float, low: float, hi
     lower, upper, slope = box[0], box[1], box[3]
     resolution = EPS * max(abs(low), abs(high), 1e-290)
     while high - low > resolution:
-        bias, reached = (low + high) / 2, 0.0
+        bias, response_sum = (low + high) / 2, 0.0
         for i in range(len(z)):
-            reached += _response(z[i] - bias, epsilon, lower[i], upper[i], slope[i])[0]
-        low, high = (bias, high) if reached > total else (low, bias)
+            response_sum += _response(z[i] - bias, epsilon, lower[i], upper[i], slope[i])[0]
+        low, high = (bias, high) if response_sum > total else (low, bias)
     return high
 
 
 @compiled
 def best_bias(z: Array, epsilon: float, box: Array, total: float) -> float:
     """The minimiser of loss(z - bias) + total · bias; the middle one, where a whole interval is as good."""
-    low, high, softest, largest = np.inf, -np.inf, 0.0, 0.0
+    low, high, largest_ridge, largest = np.inf, -np.inf, 0.0, 0.0
     for i in range(len(z)):
         low, high = min(low, z[i]), max(high, z[i])
-        softest, largest = max(softest, box[2, i]), max(largest, box[1, i] - box[0, i])
-    low, high = low - epsilon - abs(total) * softest, high + epsilon + abs(total) * softest
-    slack = 4 * EPS * len(z) * largest if softest == 0 else 0.0
+        largest_ridge, largest = max(largest_ridge, box[2, i]), max(largest, box[1, i] - box[0, i])
+    low, high = low - epsilon - abs(total) * largest_ridge, high + epsilon + abs(total) * largest_ridge
+    slack = 4 * EPS * len(z) * largest if largest_ridge == 0 else 0.0
     return (
         _crossing(z, epsilon, box, total + slack, low, high) + _crossing(z, epsilon, box, total - slack, low, high)
     ) / 2
@@ -79,16 +79,16 @@ def _at_scale(
 @compiled
 def best_scale(b: Array, g: Array, norm: float, epsilon: float, box: Array, total: float, most: float) -> float:
     """The θ in [0, most] that minimises ½ θ² norm + loss(θg + bias) + total · bias, by golden section."""
-    reach = 0.0
+    lipschitz = 0.0
     for value in g:
-        reach = max(reach, abs(value))  # how fast the best bias can move with θ
+        lipschitz = max(lipschitz, abs(value))  # how fast the best bias can move with θ
     unscaled, bias = _at_scale(1.0, b, g, norm, epsilon, box, total, 0.0, np.inf)
     low, high = 0.0, min(most, 2 + np.sqrt(2 * abs(unscaled) / max(norm, 1e-300)))
     scale, best = 1.0, unscaled
     low_value, high_value = np.inf, np.inf
     while high - low > 4 * EPS * max(scale, 1e-9) and max(low_value, high_value) - best > 1e-14 * abs(best):
         trial = high - GOLDEN * (high - scale) if high - scale > scale - low else low + GOLDEN * (scale - low)
-        value, trial_bias = _at_scale(trial, b, g, norm, epsilon, box, total, bias, abs(trial - scale) * reach)
+        value, trial_bias = _at_scale(trial, b, g, norm, epsilon, box, total, bias, abs(trial - scale) * lipschitz)
         if value < best:
             trial, value, scale, best, bias = scale, best, trial, value, trial_bias
         if trial > scale:

@@ -110,16 +110,21 @@ class KernelProblem(Problem[KernelPoint]):
         by the best one. Each bound allows for its own rounding.
         """
         weights = np.array(self.weight_set.repair(self._read_weights(weights)), float)
-        coef = None if coef is None else self._read_samples(coef, "coef")
-        a = self.loss.signed(self._read_samples(alpha, "alpha")) if alpha is not None or coef is None else coef
-        a = self.loss.repair(a)
-        coef = a if coef is None else coef
+        if coef is not None:
+            coef = self._read_samples(coef, "coef")
+        if alpha is None and coef is not None:
+            a = self.loss.repair(coef)  # at the optimum, coef = Yα
+        else:
+            a = self.loss.repair(self.loss.signed(self._read_samples(alpha, "alpha")))
+        if coef is None:
+            coef = a
+
         g = self.kernels.apply(weights, coef)
-        q = self.kernels.quadratic_forms(a, known=(weights, g)) if coef is a else self.kernels.quadratic_forms(a)
-        primal, dual = self.primal_half(weights, coef, g), self._dual_half(a, q)
-        point = KernelPoint(
-            weights, self.loss.shaped(primal.coef), self.loss.shaped(primal.bias), self.loss.alpha(dual.a)
-        )
+        q = self.kernels.quadratic_forms(a, known=(weights, g) if coef is a else None)
+        primal = self.primal_half(weights, coef, g)
+        dual = self._dual_half(a, q)
+        shaped = self.loss.shaped
+        point = KernelPoint(weights, shaped(primal.coef), shaped(primal.bias), self.loss.alpha(dual.a))
         return self._paired(primal, dual, point, a)
 
     def primal_half(self, weights: Array, coef: Array, g: Array | None = None) -> PrimalHalf:
@@ -165,9 +170,11 @@ class KernelProblem(Problem[KernelPoint]):
 
     def _paired(self, primal: PrimalHalf, dual: DualHalf, point: KernelPoint, a: Array) -> Bounds[KernelPoint]:
         """The bounds of two halves. If a hard margin isn't met, a may be near a ray."""
-        if not (self.loss.is_hard and np.isinf(primal.value) and self._classes_may_coincide(a)):
-            return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
-        return self.bounds(primal.value, dual.value, point, self.certify_ray(self.loss.alpha(a)), rounding=np.inf)
+        misses_margin = self.loss.is_hard and np.isinf(primal.value)
+        if misses_margin and self._classes_may_coincide(a):
+            ray = self.certify_ray(self.loss.alpha(a))
+            return self.bounds(primal.value, dual.value, point, ray, rounding=np.inf)
+        return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
 
     def gap_unit(self, primal: float) -> float:
         return max(abs(primal), self._gap_floor)
@@ -231,7 +238,9 @@ class KernelProblem(Problem[KernelPoint]):
         if self.loss.total:
             return 1e-6 * self.loss.total**2 * size
         spread = np.ptp(self.loss.b[counted_rows])
-        return 1e-6 * min(spread * np.median(self.loss.upper[counted_rows]), spread**2 / (size or 1.0))
+        typical_loss = spread * np.median(self.loss.upper[counted_rows])
+        typical_regulariser = spread**2 / (size or 1.0)
+        return 1e-6 * min(typical_loss, typical_regulariser)
 
     def _classes_may_coincide(self, a: Array) -> bool:
         """Whether Σ α_i y_i φ(x_i) is about 0 under every kernel. This only says when a ray is worth looking for."""

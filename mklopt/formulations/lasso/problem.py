@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
-from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
+from mklopt.base.arrays import Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
-from mklopt.formulations.lasso import conic, explanation, inputs
+from mklopt.formulations.lasso import certificate, conic, explanation, inputs
 from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
 from mklopt.formulations.lasso.model import LassoModel
 from mklopt.formulations.lasso.point import LassoPoint
@@ -113,10 +113,7 @@ class Lasso(Problem[LassoPoint]):
         """The best feasible multiple of r, given A'r. With no penalty that would be 0, so it is the best of all r."""
         if self.penalty == 0:
             return self._unexplained.residual.copy()
-        squared, along = float(residual @ residual), float(self.b @ residual)
-        peak = (np.abs(correlations) + 5 * EPS * np.sqrt(squared) * self._lengths).max()  # with the rounding of A'r
-        most = self.penalty / peak if peak > 0 else np.inf
-        return residual * (min(max(along / squared, -most), most) if squared > 0 else 0.0)
+        return residual * certificate.best_multiple(self.b, residual, correlations, self.penalty, self._lengths)
 
     @cached_property
     def _unexplained(self) -> Unexplained:
@@ -125,9 +122,8 @@ class Lasso(Problem[LassoPoint]):
     def relative_gap(self, coef: Array, residual: Array, correlations: Array) -> float:
         """For a solver that has r = b - Ax and A'r at hand."""
         primal = self.primal_value(coef, residual)
-        return (primal - self.dual_value(self.feasible_residual(residual, correlations))) / (
-            self.gap_unit(primal) or 1.0
-        )
+        dual = self.dual_value(self.feasible_residual(residual, correlations))
+        return (primal - dual) / (self.gap_unit(primal) or 1.0)
 
     def gap_unit(self, primal: float) -> float:
         floor = EXACT_FIT * float(self.b @ self.b)
@@ -141,15 +137,15 @@ class Lasso(Problem[LassoPoint]):
         """The bounds that anyone's x and r prove. By default x is 0 and r is b - Ax; r is scaled to be feasible."""
         n, p = self.A.shape
         coef = np.zeros(p) if coef is None else inputs.as_vector(coef, "coef", p, self.names)
-        own = self.residual_of(coef)
-        residual = own if residual is None else inputs.as_vector(residual, "residual", n)
+        misfit = self.residual_of(coef)  # b - Ax
+        residual = misfit if residual is None else inputs.as_vector(residual, "residual", n)
         residual = self.feasible_residual(residual, residual @ self.A)
-        # b - Ax is off by at most this length, and b'r - ½‖r‖² by the rounding of its terms.
-        error = EPS * (np.linalg.norm(own) + (2 + np.sqrt(np.count_nonzero(coef))) * self._lengths @ np.abs(coef))
-        primal, dual = self.primal_value(coef, own), self.dual_value(residual)
-        above = error * (np.linalg.norm(own) + error / 2) + 8 * EPS * primal
-        below = 4 * EPS * np.abs(residual) @ (np.abs(self.b) + np.abs(residual))
-        if self.penalty == 0:
+
+        primal = self.primal_value(coef, misfit)
+        above = certificate.rounding_of_primal(primal, coef, misfit, self._lengths)
+        dual = self.dual_value(residual)
+        below = certificate.rounding_of_dual(self.b, residual)
+        if self.penalty == 0:  # no r is exactly feasible, so the bound is that of least squares
             below = max(below, dual - self._unexplained.bound)
         return self.bounds(primal + above, max(dual - below, 0.0), LassoPoint(coef, residual), rounding=above + below)
 

@@ -5,32 +5,27 @@ from __future__ import annotations
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from mklopt.base.alignment import aligned, as_pandas, in_row_order
 from mklopt.base.arrays import (
-    EPS,
     Array,
-    Indices,
     as_floats,
     as_positive,
     as_shaped,
     counted,
-    dense,
     is_pandas,
     is_sparse,
 )
 from mklopt.base.feature_matrix import FeatureMatrix
-from mklopt.base.offsets import Offsets, exactly_balanced
+from mklopt.base.offsets import Offsets
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.kernel import Loss, NormBall, make_loss
-from mklopt.formulations.kernel.certificate import PrimalHalf, dual_half
 from mklopt.formulations.kernel.inputs import as_column, labelled_rows
 from mklopt.formulations.kernel.rays import exact_ray
-from mklopt.formulations.linear import conic, explanation
+from mklopt.formulations.linear import certificate, conic, explanation
 from mklopt.formulations.linear.model import LinearModel
 from mklopt.formulations.linear.point import LinearPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Ray, Reduction
@@ -67,9 +62,6 @@ class LinearMKL(Problem[LinearPoint]):
     def __init__(self, X: Any, labels: Any, C: float = 1.0, *, class_weight: Any = None, sample_weight: Any = None):
         X = as_pandas(X)
         self.table, self.C = FeatureMatrix.of(X), as_positive(C, "C", allow_infinite=True)
-        # The bias makes up for moving a column that lies far from 0, and products with it then don't cancel.
-        self._offsets = Offsets.of(self.X)
-        self._centred = self.X if self._offsets is None else self._offsets.removed_from(self.X)
         n, ids = self.X.shape[0], self.table.ids
         if len(given := as_column(labels, "labels")) != n:
             raise ValueError(f"labels has {len(given)} entries, but X has {n} rows")
@@ -78,6 +70,7 @@ class LinearMKL(Problem[LinearPoint]):
             sample_weight = as_column(in_row_order(sample_weight, "sample_weight", ids), "sample_weight")
         options = {"class_weight": copy(class_weight), "sample_weight": sample_weight}
         self.loss: Loss = make_loss(labels, self.C, loss="squared_hinge", **options)
+        self._data = certificate.CentredData(self.X, self.loss, Offsets.of(self.X))
         self.arguments = {"X": X.copy() if is_pandas(X) else self.X, "labels": labels, "C": self.C, **options}
 
     @property
@@ -100,49 +93,26 @@ class LinearMKL(Problem[LinearPoint]):
         loss, a = self.loss, np.zeros(self.loss.shape)
         if alpha is not None:
             a = loss.repair(loss.signed(self._read(alpha, "alpha", self.table.ids, len(a))))
-        X = self._centred
+        X = self._data.centred
         if coef is None:
             coef = self._shares(weights)[:, None] * (X.T @ a)
         W = self._read(coef, "coef", self._names(), X.shape[1])
-        primal = self._primal_half(W, g := X @ W)
+        g = X @ W
+        primal = certificate.primal_half(self._data, W, g)
+
         if alpha is None:
-            a = loss.repair((loss.b - g - loss.best_bias(g)) / np.where(loss.ridge > 0, loss.ridge, np.inf))
-        dual = dual_half(loss, a, *self._curvatures(a))
-        if self._offsets is not None:
-            balanced = exactly_balanced(dual.a)
-            dual = dual_half(loss, balanced, *self._curvatures(balanced), scale=1.0)
+            slacks = loss.b - g - loss.best_bias(g)
+            a = loss.repair(slacks / np.where(loss.ridge > 0, loss.ridge, np.inf))
+        dual = certificate.dual_half(self._data, a)
+
         point = self._point(primal.coef, primal.bias, dual.a)
         if np.isinf(primal.value) and self.classes_may_coincide(a, X.T @ a):
             return self.bounds(primal.value, dual.value, point, self.certify_ray(loss.alpha(a)), rounding=np.inf)
         return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
 
-    def _primal_half(self, W: Array, g: Array) -> PrimalHalf:
-        """The objective at W, as if all rounding had gone against it. g is the centred X times W."""
-        loss, used = self.loss, np.flatnonzero(W.any(axis=1))
-        errors = EPS * (2 + np.sqrt(len(used))) * (abs(self._centred[:, used]) @ np.abs(W[used]))
-        terms = np.zeros((1, W.shape[1]))  # their sum is what centring takes from XW
-        if self._offsets is not None:
-            terms = self._offsets.medians[:, None] * W[self._offsets.columns]
-            errors += EPS * (2 + np.sqrt(len(terms))) * np.abs(terms).sum(axis=0)
-        value, scales, bias = self.primal_bound(W, g - loss.sides * errors)
-        value *= 1 + 8 * EPS
-        rounding = value - self.primal_bound(W, g)[0] if value < np.inf else 0.0
-        return PrimalHalf(value, scales * W, bias - scales * terms.sum(axis=0), rounding)
-
-    def _curvatures(self, a: Array) -> tuple[float, float]:
-        """max_j ‖X_j'a‖² as it is computed, and the most that it can be."""
-        V, errors = np.abs(self._centred.T @ a), 4 * EPS * (abs(self._centred).T @ np.abs(a))
-        return float(np.square(V).sum(axis=1).max()), float(np.square(V + errors).sum(axis=1).max())
-
     def primal_bound(self, W: Array, g: Array) -> tuple[float, Array, Array]:
         """The objective at W with g = XW, and for each class the factor on W and the bias that it takes."""
-        scales = np.ones(W.shape[1])
-        if self.loss.is_hard:
-            noise = 4 * EPS * np.abs(g).max(axis=0)
-            scales = self.loss.best_scale(g, np.square(W).sum(axis=0), noise)
-        bias = self.loss.best_bias(scales * g)
-        regulariser = np.linalg.norm(scales * W, axis=1).sum() ** 2 / 2
-        return regulariser + self.loss.losses(scales * g + bias).sum(), scales, bias
+        return certificate.primal_objective(self.loss, W, g)
 
     def dual_bound(self, a: Array, V: Array) -> float:
         """The dual objective at the best multiple of a feasible a with V = X'a, for a solver's estimate."""
@@ -154,7 +124,7 @@ class LinearMKL(Problem[LinearPoint]):
         """Whether, under a hard margin, V = X'a is about 0 for some class. This only says when to look for a ray."""
         if not self.loss.is_hard:
             return False
-        masses, ranges = np.abs(a).sum(axis=0), self._ranges
+        masses, ranges = np.abs(a).sum(axis=0), self._data.ranges
         apart = (np.abs(V) > COINCIDENT * np.outer(ranges, masses))[ranges > 0].any(axis=0)
         return bool(((masses > 0) & ~apart).any())
 
@@ -170,14 +140,15 @@ class LinearMKL(Problem[LinearPoint]):
 
     def reduce(self) -> Reduction:
         """Drop weightless samples, centre dense features, which only moves the bias, and store sparse ones by column."""
-        rows = self._weighted_rows
-        X, reduced = self._centred[rows], copy(self)
-        vars(reduced).pop("_ranges", None)
+        rows = self._data.weighted_rows
+        X = self._data.centred[rows]
         if not is_sparse(X):
             X -= X[0].copy()  # a constant column becomes exactly 0
             X -= X.mean(axis=0)
-        reduced.table, reduced.loss = FeatureMatrix(X.tocsc() if is_sparse(X) else X), self.loss.take(rows)
-        reduced._offsets, reduced._centred = None, reduced.X
+        reduced = copy(self)
+        reduced.table = FeatureMatrix(X.tocsc() if is_sparse(X) else X)
+        reduced.loss = self.loss.take(rows)
+        reduced._data = certificate.CentredData(reduced.X, reduced.loss, offsets=None)
 
         def lift(answers: Sequence[Parts]) -> Parts:
             if answers[0].get("alpha") is None:
@@ -212,16 +183,6 @@ class LinearMKL(Problem[LinearPoint]):
 
     def __repr__(self) -> str:
         return f"LinearMKL({counted(self.X.shape[1], 'feature')} on {counted(self.X.shape[0], 'sample')}, C={self.C!r})"
-
-    @cached_property
-    def _ranges(self) -> Array:
-        """(features,) on the samples that count."""
-        X = self.X[self._weighted_rows]
-        return dense(X.max(axis=0) - X.min(axis=0)).ravel()
-
-    @property
-    def _weighted_rows(self) -> Indices:
-        return np.flatnonzero(self.loss.upper[:, 0] > self.loss.lower[:, 0])
 
     def _point(self, W: Array, bias: Array, a: Array) -> LinearPoint:
         shaped = self.loss.shaped

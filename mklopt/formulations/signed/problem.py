@@ -88,18 +88,26 @@ class LanckrietSDP(NamedProblem):
         η moves toward equal shares until K_η ⪰ 0. Z is corrected within the span of the kernels, and then gains εI.
         """
         weights = self.weight_set.repair(self._read_weights(weights))
-        a = self._read_samples(coef, "coef") if alpha is None else self.loss.signed(self._read_samples(alpha, "alpha"))
-        a = self.loss.repair(a)
-        primal = self.primal_half(weights, a if coef is None else self._read_samples(coef, "coef"))
-        missed = self._rounding_of_weights(weights, primal.coef)
-        primal = primal._replace(value=primal.value + missed, rounding=primal.rounding + missed)
-        padded = np.zeros(self.bank.n)
+        if alpha is None:
+            a = self.loss.repair(self._read_samples(coef, "coef"))  # at the optimum, coef = Yα
+        else:
+            a = self.loss.repair(self.loss.signed(self._read_samples(alpha, "alpha")))
+        coef = a if coef is None else self._read_samples(coef, "coef")
+
+        primal = self.primal_half(weights, coef)
+        allowance = self._rounding_of_weights(weights, primal.coef)
+        primal = primal._replace(value=primal.value + allowance, rounding=primal.rounding + allowance)
+
+        padded = np.zeros(self.bank.n)  # a, with zeros on the unlabelled rows
         padded[self.labelled] = a[:, 0]
-        t, Z = self.weight_set.repair_multiplier(self.basis.E @ padded @ padded, self._read_multiplier(multiplier))
-        most = self.trace * t + self._rounding_of_equations(weights, a, Z, t)
+        forms = self.basis.E @ padded @ padded
+        t, Z = self.weight_set.repair_multiplier(forms, self._read_multiplier(multiplier))
+        curvature = self.trace * t  # it bounds σ(q) from above
+        most_curvature = curvature + self._rounding_of_equations(weights, a, Z, t)
         if self._hides_a_kernel:  # no K ⪰ 0 has a'Ka above ‖a‖² times its trace
-            most = max(most, self.trace * float(padded @ padded))
-        dual = dual_half(self.loss, a, self.trace * t, most)
+            most_curvature = max(most_curvature, self.trace * float(padded @ padded))
+        dual = dual_half(self.loss, a, curvature, most_curvature)
+
         point = SignedPoint(weights, primal.coef[:, 0], primal.bias[0], self.loss.alpha(dual.a), dual.scale**2 * Z)
         return self._paired(primal, dual, point, a)
 

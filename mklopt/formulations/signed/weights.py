@@ -49,11 +49,14 @@ class SignedWeights:
         if vectors.shape[1] < len(Z):
             Z = vectors @ (vectors.T @ Z @ vectors) @ vectors.T
         Z = (Z + Z.T) / 2
-        reached = forms + E.reshape(len(E), -1) @ Z.ravel()
-        t = reached @ traces / (traces @ traces)
-        Z += np.tensordot(t * traces - reached, E, 1)
+
+        # Fit t to the equations by least squares. The E_j are orthonormal, so adding their multiples closes what is left.
+        left_sides = forms + E.reshape(len(E), -1) @ Z.ravel()
+        t = left_sides @ traces / (traces @ traces)
+        Z += np.tensordot(t * traces - left_sides, E, 1)
+
         lifted = vectors[:, lift > 0] * np.sqrt(lift[lift > 0])
-        least = max(np.vdot(Z @ lifted, lifted), 0.0) + EPS * np.linalg.norm(Z)
-        epsilon = max(least - least_eigenvalue(Z), 0.0)
+        required = max(np.vdot(Z @ lifted, lifted), 0.0) + EPS * np.linalg.norm(Z)  # of the least eigenvalue
+        epsilon = max(required - least_eigenvalue(Z), 0.0)
         Z[np.diag_indices_from(Z)] += epsilon
         return float(t + epsilon), Z

@@ -6,15 +6,15 @@ from mklopt.base.arrays import Array
 from mklopt.formulations.problem import ConicModel, Parts
 
 
-def relaxation(S: Array, k: float, side: str) -> ConicModel:
+def model(S: Array, k: float, side: str) -> ConicModel:
     import cvxpy as cp
 
     p, pairs = len(S), np.triu_indices(len(S), 1)
     if side == "dual":
         U, top, rho = cp.Variable((p, p), symmetric=True), cp.Variable(), cp.Variable()
         cone = top * np.eye(p) - S - U >> 0
-        model = cp.Problem(cp.Minimize(top + k * rho), [cone, rho >= U, -rho <= U])
-        return ConicModel(model, lambda: [{"matrix": cone.dual_value, "multiplier": U.value}])
+        problem = cp.Problem(cp.Minimize(top + k * rho), [cone, rho >= U, -rho <= U])
+        return ConicModel(problem, lambda: [{"matrix": cone.dual_value, "multiplier": U.value}])
 
     X = cp.Variable((p, p), symmetric=True)
     cone = X >> 0

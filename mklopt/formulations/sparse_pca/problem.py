@@ -9,14 +9,12 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 
 from mklopt.base.alignment import aligned
-from mklopt.base.arrays import EPS, Array, Indices, as_positive, as_shaped, counted, frozen
-from mklopt.base.linalg import cholesky
-from mklopt.base.spectra import eigenpairs, largest_eigenvalue, positive_part
+from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, counted, frozen
+from mklopt.base.spectra import largest_eigenvalue
 from mklopt.formulations.covariance import inputs
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
-from mklopt.formulations.sparse_pca import explanation
-from mklopt.formulations.sparse_pca.conic import relaxation
+from mklopt.formulations.sparse_pca import certificate, conic, explanation
 from mklopt.formulations.sparse_pca.model import Component, deflate, sparse_loading, variance_of
 from mklopt.formulations.sparse_pca.point import SparsePCAPoint
 
@@ -90,8 +88,8 @@ class SparsePCA(Problem[SparsePCAPoint]):
     def _greedy_loading(self) -> Array:
         """The best loading that grows from one of a few variables with a large variance and large covariances."""
         count, sizes = int(self.k), np.abs(self.S)
-        promise = np.partition(sizes, len(self) - count, axis=1)[:, -count:].sum(axis=1) + self.S.diagonal()
-        loadings = [sparse_loading(self.S, sizes[seed], count) for seed in np.argsort(-promise)[:3]]
+        scores = np.partition(sizes, len(self) - count, axis=1)[:, -count:].sum(axis=1) + self.S.diagonal()
+        loadings = [sparse_loading(self.S, sizes[seed], count) for seed in np.argsort(-scores)[:3]]
         return max(loadings, key=partial(variance_of, self.S))
 
     def start(self) -> SparsePCAPoint:
@@ -108,44 +106,19 @@ class SparsePCA(Problem[SparsePCAPoint]):
             matrix = np.outer(v, v)
         X = inputs.as_dense_answer(matrix, "matrix", p, self.names)
         U = np.zeros((p, p)) if multiplier is None else inputs.as_dense_answer(multiplier, "multiplier", p, self.names)
-        primal, dual = self._repair_matrix(X), self._repair_multiplier(U)
-        scores = [X.diagonal()] if v is None else [X.diagonal(), np.abs(v)]
-        rounded = [*(sparse_loading(self.S, each, int(self.k)) for each in scores), self._greedy_loading.copy()]
-        return self.bounds(primal, dual, SparsePCAPoint(X, U, max(rounded, key=partial(variance_of, self.S))))
+        primal = certificate.primal_half(self.S, self.k, X)
+        dual = certificate.dual_half(self.S, self.k, U)
 
-    def _repair_matrix(self, X: Array) -> float:
-        """Make X feasible in place and return tr(SX)."""
-        support = np.flatnonzero(X.diagonal() > 0)
-        support = support if len(support) else self.S.diagonal().argmax(axis=0, keepdims=True)
-        places = np.ix_(support, support)
-        block = _semidefinite(X[places]) if X[places].trace() > 0 else np.ones((1, 1))
-        X[...] = 0
-        X[places] = block = self.within_budget(block)
-        # The trace, the budget and the cone are met only up to rounding, and meeting them exactly may cost this much.
-        rounding = 4 * EPS * (len(support) + self.k) * np.abs(self.S[places]).max()
-        return float(np.vdot(self.S[places], block) - rounding)
+        # Round to a sparse loading in several ways, and keep the one with the most variance.
+        scores = [X.diagonal()] if v is None else [X.diagonal(), np.abs(v)]
+        loadings = [sparse_loading(self.S, each, int(self.k)) for each in scores]
+        loadings.append(self._greedy_loading.copy())
+        best = max(loadings, key=partial(variance_of, self.S))
+        return self.bounds(primal, dual, SparsePCAPoint(X, U, best))
 
     def within_budget(self, X: Array) -> Array:
         """A semidefinite X scaled to trace 1, and mixed with its own diagonal until Σ |X_ij| ≤ k."""
-        mixed = X / X.trace()
-        np.fill_diagonal(mixed, 0)
-        if (off_diagonal := np.abs(mixed).sum()) > self.k - 1:
-            mixed *= (self.k - 1) / off_diagonal
-        np.fill_diagonal(mixed, X.diagonal() / X.trace())
-        return mixed
-
-    def _repair_multiplier(self, U: Array) -> float:
-        """Every U is feasible. Its best diagonal is -ρ, where ρ is the largest of its other entries."""
-        if self.k == len(self):  # the constraint is idle, so no multiplier beats 0
-            U[...] = 0
-        np.fill_diagonal(U, 0)
-        rho = max(U.max(), -U.min())
-        shifted, budget = self.S + U, (self.k - 1) * rho
-        dual = (
-            largest_eigenvalue(shifted) + budget + EPS * (8 + np.sqrt(len(self))) * (np.linalg.norm(shifted) + budget)
-        )
-        np.fill_diagonal(U, -rho)
-        return dual
+        return certificate.within_budget(X, self.k)
 
     def _as_loading(self, loading: Any) -> Array:
         return as_shaped(aligned(loading, "loading", self.names), "loading", (len(self),))
@@ -183,17 +156,10 @@ class SparsePCA(Problem[SparsePCAPoint]):
         return explanation.explain(bounds, self.S, self.k, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        return relaxation(self.S, self.k, side or "primal")
+        return conic.model(self.S, self.k, side or "primal")
 
     def conic_memory(self, form: str) -> float:
         return 2000.0 * len(self) ** 2
 
     def psd_orders(self, form: str) -> Sequence[int]:
         return [len(self)]
-
-
-def _semidefinite(matrix: Array) -> Array:
-    """The matrix if it is semidefinite up to rounding, else its positive part."""
-    if cholesky(matrix + np.diag(4 * len(matrix) * EPS * matrix.diagonal())) is not None:
-        return matrix
-    return positive_part(*eigenpairs(matrix))
