@@ -26,7 +26,7 @@ def check_weak_duality(problem: Problem, near: Point | None = None, *, trials: i
         near = Driver(problem, "auto", max_iterations=200).finish(progress=False).point
     rng, centres = np.random.default_rng(seed), [problem.start(), *([] if near is None else [near])]
     points = [centre.parts() for centre in centres]
-    points += [_shaken(centre, size, rng) for size in np.geomspace(1e-6, 10, trials) for centre in centres]
+    points += [_perturbed(centre, size, rng) for size in np.geomspace(1e-6, 10, trials) for centre in centres]
     _require_bracket(problem, [problem.certify(**parts) for parts in points], "at random points")
 
 
@@ -103,7 +103,7 @@ def _check_support(weight_set: WeightSet, q: Array, target: Array, rng: np.rando
         _require(own <= nearest * (1 + 1e-6) + ROUNDING**2, f"project({target}) is not the nearest point")
 
 
-def _shaken(point: Point, size: float, rng: np.random.Generator) -> dict[str, Any]:
+def _perturbed(point: Point, size: float, rng: np.random.Generator) -> dict[str, Any]:
     """Noise on each part that is made of floats: on its scale as a whole, and on each entry."""
     parts = point.parts()
     for name, part in parts.items():

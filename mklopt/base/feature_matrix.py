@@ -13,6 +13,8 @@ from mklopt.base.arrays import as_floats, frozen, is_pandas, is_sparse, listed, 
 
 @dataclass(frozen=True, eq=False)
 class FeatureMatrix:
+    """A row for each sample and a column for each feature. `ids` names the rows, and `names` the columns."""
+
     values: Any  # (n, d), a float64 array or CSR array
     ids: Any = None
     names: Sequence[Any] | None = None

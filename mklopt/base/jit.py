@@ -31,9 +31,9 @@ def compiled_in_order(function: F) -> F:
     return _compile(function, {"contract"})
 
 
-def _compile(function: F, liberties: set[str]) -> F:
+def _compile(function: F, fastmath: set[str]) -> F:
     function.__qualname__ += _stamp_of_imported_loops(function)
-    dispatcher: Any = numba.njit(fastmath=liberties, nogil=True, error_model="numpy")(function)
+    dispatcher: Any = numba.njit(fastmath=fastmath, nogil=True, error_model="numpy")(function)
     if dispatcher is function:  # NUMBA_DISABLE_JIT is set
         return cast(F, np.errstate(all="ignore")(function))
     with suppress(RuntimeError):  # neither the package nor the user's cache folder can be written to

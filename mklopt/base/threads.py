@@ -20,7 +20,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _lock = threading.Lock()
-_holders: list[int] = []  # the user's thread count, once for each open `serial_blas`
+_saved_counts: list[int] = []  # the user's thread count, once for each open `serial_blas`
 _local = threading.local()
 
 
@@ -38,8 +38,8 @@ def thread_count() -> int:
     """How many threads the caller may use: one inside `parallel_map`."""
     if getattr(_local, "is_worker", False):
         return 1
-    if _holders:
-        return _holders[0]
+    if _saved_counts:
+        return _saved_counts[0]
     return min(library.get_num_threads() for library in _blas()) if _blas() else _count_without_blas()
 
 
@@ -54,28 +54,28 @@ def _count_without_blas() -> int:
 @contextmanager
 def serial_blas() -> Iterator[None]:
     with _lock:
-        _holders.append(_holders[0] if _holders else thread_count())
-        if len(_holders) == 1:
+        _saved_counts.append(_saved_counts[0] if _saved_counts else thread_count())
+        if len(_saved_counts) == 1:
             _set_blas(1)
     try:
         yield
     finally:
         with _lock:
-            count = _holders.pop()
-            if not _holders:
+            count = _saved_counts.pop()
+            if not _saved_counts:
                 _set_blas(count)
 
 
 @contextmanager
 def threaded_blas(size: int) -> Iterator[None]:
     """Give BLAS its threads back for dense algebra on matrices of order `size`, if that is large enough to gain."""
-    lend = size >= 1000 and bool(_holders) and thread_count() > 1
-    if lend:
+    threaded = size >= 1000 and bool(_saved_counts) and thread_count() > 1
+    if threaded:
         _set_blas(thread_count())
     try:
         yield
     finally:
-        if lend:
+        if threaded:
             _set_blas(1)
 
 

@@ -55,9 +55,9 @@ def easy_mkl(
         raise ValueError("EasyMKL is for classification")
     if as_positive(lam, "lam") >= 1:
         raise ValueError(f"lam must be between 0 and 1, not {lam!r}")
-    signs, reach = loss.signs, np.where(loss.upper > loss.lower, np.inf, 0.0)
+    signs, cap = loss.signs, np.where(loss.upper > loss.lower, np.inf, 0.0)
     ridge = np.full(loss.shape, lam / (1 - lam))
-    hulls = Loss("squared_hinge", signs, signs, np.where(signs < 0, -reach, 0), np.where(signs > 0, reach, 0), ridge)
+    hulls = Loss("squared_hinge", signs, signs, np.where(signs < 0, -cap, 0), np.where(signs > 0, cap, 0), ridge)
     alpha = solve(with_fixed_weights(kernels, hulls, np.ones(len(kernels)))).point.alpha
     a = hulls.signed(alpha)
     return _shares(kernels.quadratic_forms(a / np.maximum(np.abs(a).sum(axis=0), 1e-300)))

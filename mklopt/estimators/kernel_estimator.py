@@ -29,7 +29,7 @@ CHOICES: dict[str, Any] = {
 } | BASELINES
 
 
-class Training(NamedTuple):
+class TrainingData(NamedTuple):
     """The training rows that count, all in one order."""
 
     learnt: Learnt
@@ -84,7 +84,7 @@ class KernelEstimator(Saves, ShowsWeights, BaseEstimator):
     def _precomputed(self) -> bool:
         return isinstance(self.kernels, str) and self.kernels == "precomputed"
 
-    def _read(self, X: Any, y: Any, sample_weight: Any) -> Training:
+    def _read(self, X: Any, y: Any, sample_weight: Any) -> TrainingData:
         self.__dict__.pop("result_", None)  # a fit that fails leaves no half of the last one
         # For one class the origin matters, so centring would misjudge a kernel's size.
         began, size = clock(), "trace" if self._finds_outliers else "variance"
@@ -103,9 +103,9 @@ class KernelEstimator(Saves, ShowsWeights, BaseEstimator):
             weights=weights,
             memory=self.memory,
         )
-        return Training(learnt, X, y, weights, rows, began)
+        return TrainingData(learnt, X, y, weights, rows, began)
 
-    def _read_matrices(self, X: Any, y: Any, sample_weight: Any, size: str, began: float) -> Training:
+    def _read_matrices(self, X: Any, y: Any, sample_weight: Any, size: str, began: float) -> TrainingData:
         if self.views is not None:
             raise ValueError("views are sets of columns, so they can't be used with kernels='precomputed'")
         weights = None
@@ -117,12 +117,12 @@ class KernelEstimator(Saves, ShowsWeights, BaseEstimator):
         if y is not None and len(y) != n:
             raise ValueError(f"X has {n} samples, but y has {len(y)}")
         y = None if y is None else np.asarray(in_order_of(X, y, "y", self))
-        return Training(learnt, X, y, weights, np.arange(n), began)
+        return TrainingData(learnt, X, y, weights, np.arange(n), began)
 
     def _kernels_by_default(self) -> Any:
         return "gaussian" if _chosen(self.formulation) is SVM else self._default_kernels
 
-    def _learn(self, training: Training, C: float, **options: Any) -> Self:
+    def _learn(self, training: TrainingData, C: float, **options: Any) -> Self:
         """Options that are None are left to the formulation."""
         options = {
             name: value for name, value in {**options, "sample_weight": training.weights}.items() if value is not None

@@ -8,9 +8,9 @@ from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
 from mklopt.base.arrays import Array, as_floats, as_positive
 from mklopt.base.moments import column_variances
 from mklopt.estimators.fitting import ScoresInOrder, as_labels, as_targets
-from mklopt.estimators.kernel_estimator import KernelEstimator, Training
+from mklopt.estimators.kernel_estimator import KernelEstimator, TrainingData
 from mklopt.formulations.kernel.inputs import labels_from
-from mklopt.formulations.kernel.model import HAIR
+from mklopt.formulations.kernel.model import INLIER_TOLERANCE
 from mklopt.kernels.bank import MEMORY
 from mklopt.preparation import Features
 from mklopt.preparation.views import FOR_OUTLIERS
@@ -60,7 +60,7 @@ class MKLClassifier(ScoresInOrder, ClassifierMixin, KernelEstimator):
         f = self._decide(X)
         return labels_from(self.classes_, f)
 
-    def _learn_classes(self, training: Training, **options: Any) -> Self:
+    def _learn_classes(self, training: TrainingData, **options: Any) -> Self:
         if self.loss not in (None, "hinge", "squared_hinge"):
             raise ValueError(f"loss must be 'hinge' or 'squared_hinge', not {self.loss!r}")
         self._learn(training, self.C, loss=self.loss, class_weight=self.class_weight, **options)
@@ -149,7 +149,7 @@ class MKLOneClass(OutlierMixin, KernelEstimator):
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         self._learn(self._read(X, None, sample_weight), 1.0, loss="one_class", nu=self.nu)
-        self.offset_ = -self.intercept_ - HAIR * np.abs(self.intercept_)
+        self.offset_ = -self.intercept_ - INLIER_TOLERANCE * np.abs(self.intercept_)
         return self
 
     def decision_function(self, X: Any) -> Array:

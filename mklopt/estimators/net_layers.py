@@ -13,7 +13,7 @@ from torch import Tensor
 
 from mklopt.base.arrays import Array
 
-GLIMPSE = 64  # the landmarks whose kernel values h reads
+GATE_LANDMARKS = 64  # the landmarks whose kernel values h reads
 DAMPED = 128  # the leading directions of the pooled values that are evened out
 MOST_DAMPING = 0.03  # the least factor that one of them is multiplied by
 LENGTH = 2.0  # of the input of g
@@ -33,14 +33,14 @@ class Networks:
     def new(cls, mixing: Array, pooled: Array, count: int, hidden: tuple[int, int], classes: int, rng: Any) -> Self:
         """`pooled` is a sample of Σ_m K_m(z) / m, of shape (rows, landmarks). The gates start equal."""
         (m, r), landmarks = mixing.shape, pooled.shape[1]
-        shapes = {"h1": (r * min(GLIMPSE, landmarks), hidden[0]), "h2": (hidden[0], m)}
+        shapes = {"h1": (r * min(GATE_LANDMARKS, landmarks), hidden[0]), "h2": (hidden[0], m)}
         shapes |= {"g1": (landmarks, hidden[1]), "g2": (hidden[1], classes)}
         weights = {}
         for layer, (inputs, outputs) in shapes.items():
-            reach = 0.0 if layer == "h2" else inputs**-0.5
-            weights[layer] = rng.uniform(-reach, reach, (count, inputs, outputs))
-            weights[f"{layer} bias"] = rng.uniform(-reach, reach, (count, 1, outputs))
-        return cls.of({"fixed": {"mixing": mixing, **_evening(pooled, rng)}, "weights": weights})
+            bound = 0.0 if layer == "h2" else inputs**-0.5
+            weights[layer] = rng.uniform(-bound, bound, (count, inputs, outputs))
+            weights[f"{layer} bias"] = rng.uniform(-bound, bound, (count, 1, outputs))
+        return cls.of({"fixed": {"mixing": mixing, **_preconditioner(pooled, rng)}, "weights": weights})
 
     @classmethod
     def of(cls, arrays: dict[str, dict[str, Array]]) -> Self:
@@ -56,14 +56,14 @@ class Networks:
         return type(self)(copies(self.fixed), copies(self.weights))
 
     def folded(self) -> Self:
-        """The same networks with the evening multiplied into g1, so that predictions don't pay for it."""
+        """The same networks with the preconditioner multiplied into g1, so that predictions don't pay for it."""
         directions, damping, gain = (self.fixed[name] for name in ("directions", "damping", "gain"))
-        no_evening = {"directions": directions[:, :0], "damping": damping[:0], "gain": torch.ones_like(gain)}
-        return type(self)(self.fixed | no_evening, self.weights | {"g1": self._first_layer()})
+        identity = {"directions": directions[:, :0], "damping": damping[:0], "gain": torch.ones_like(gain)}
+        return type(self)(self.fixed | identity, self.weights | {"g1": self._first_layer()})
 
     def gates(self, K: Tensor) -> Tensor:
         """h of shape (networks, rows, m), from K of shape (rows, r, landmarks)."""
-        return self._layer("h2", self._layer("h1", K[:, :, :GLIMPSE].flatten(1)).relu()).softmax(dim=2)
+        return self._layer("h2", self._layer("h1", K[:, :, :GATE_LANDMARKS].flatten(1)).relu()).softmax(dim=2)
 
     def logits(self, K: Tensor) -> Tensor:
         """f of shape (networks, rows, classes)."""
@@ -74,12 +74,12 @@ class Networks:
         return inputs @ self.weights[name] + self.weights[f"{name} bias"]
 
     def _first_layer(self) -> Tensor:
-        """g's first matrix, times the fixed map that evens out its input. That is cheaper on the matrix than on a batch."""
+        """g's first matrix, times the fixed preconditioner of its input. That is cheaper on the matrix than on a batch."""
         W, V = self.weights["g1"].mT, self.fixed["directions"]
         return self.fixed["gain"] * (W - (W @ V * (1 - self.fixed["damping"])) @ V.T).mT
 
 
-def _evening(pooled: Array, rng: Any) -> dict[str, Array]:
+def _preconditioner(pooled: Array, rng: Any) -> dict[str, Array]:
     """Rows of a kernel matrix have the square of its spectrum, which slows training. Damp them back to the spectrum itself.
 
     In the leading directions, the size of g's weights is then about their norm in the kernel's own space.

@@ -157,12 +157,12 @@ class SparsePrecisionCV(_Precision):
 
     def _ebics(self, S: Array, n: int, penalties: Array, ends_early: bool) -> list[float]:
         """EBIC may rise for long before it falls. So the search ends only once the edges alone cost too much."""
-        price = np.log(n) + 4 * as_positive(self.gamma, "gamma", allow_zero=True) * np.log(len(S))
+        edge_penalty = np.log(n) + 4 * as_positive(self.gamma, "gamma", allow_zero=True) * np.log(len(S))
         least_deviance, scores = -2 * n * _most_log_likelihood(S, penalties[-1]), []
         for result in self._path(S, penalties):
             edges = (result.point.sparse_precision.nnz - len(S)) // 2
-            scores.append(-2 * n * _log_likelihood(S, result) + price * edges)
-            if ends_early and least_deviance + price * edges > min(scores):
+            scores.append(-2 * n * _log_likelihood(S, result) + edge_penalty * edges)
+            if ends_early and least_deviance + edge_penalty * edges > min(scores):
                 break
         return scores
 

@@ -9,7 +9,7 @@ from mklopt.base.arrays import Array
 from mklopt.files.table import Table
 
 FEWEST_ROWS = 8  # with fewer, a real column too often looks like one
-FEWEST_WITH_SLIPS = 20  # different values, in a count with repeats
+FEWEST_WITH_TYPOS = 20  # different values, in a count with repeats
 NEARLY_ALL = 0.9
 
 
@@ -65,9 +65,9 @@ def _follows_the_rows(values: Array) -> bool:
     in_order = max(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) / len(steps)
     if in_order == 1 or (np.diff(np.sort(values)) == 1).all():
         return True
-    has_a_few_slips = min(in_order, distinct / len(values)) >= NEARLY_ALL
+    has_a_few_typos = min(in_order, distinct / len(values)) >= NEARLY_ALL
     counts_subjects = values[0] in (0, 1) and np.isin(steps, (0, 1)).all()  # 1, 1, 2, 2, ...
-    return bool(distinct >= FEWEST_WITH_SLIPS and (has_a_few_slips or counts_subjects))
+    return bool(distinct >= FEWEST_WITH_TYPOS and (has_a_few_typos or counts_subjects))
 
 
 def _is_beyond_chance(rows: int, columns: int) -> bool:

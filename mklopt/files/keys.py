@@ -10,11 +10,11 @@ from mklopt.files.text import as_ids
 LEAST_SHARE = 0.8  # of the shorter list of ids, which the other must hold
 
 
-def shared_id_column(table: Table, others: Sequence[Table], spoken_for: Collection[str]) -> str | None:
+def shared_id_column(table: Table, others: Sequence[Table], reserved: Collection[str]) -> str | None:
     """A column with no repeat, whose values another table has as its ids or in a column of the same name."""
     if not others or has_own_ids(table):
         return None
-    excluded = {name.casefold() for name in spoken_for}
+    excluded = {name.casefold() for name in reserved}
     columns = [name for name in table.cells if name.casefold() not in excluded]
     namesakes = [{name.casefold(): name for name in other.cells} for other in others]
     for name in whole_and_distinct(table, columns):

@@ -15,7 +15,7 @@ from mklopt.files.table import Table
 
 TARGET_NAMES = ("label", "labels", "class", "target", "y")
 MOST_CLASSES = 1000
-RARE = 10  # a spelling that is this many times rarer than the rest is taken for a slip
+RARE = 10  # a spelling that is this many times rarer than the rest is taken for a typo
 
 
 def target_of(table: Table, target: str | None) -> str | None:
@@ -30,7 +30,7 @@ def target_of(table: Table, target: str | None) -> str | None:
 
 
 def read_labels(table: Table, column: str) -> Any:
-    """Numbers if the column holds numbers, else text. A gap or a slip would become a class, so it's an error."""
+    """Numbers if the column holds numbers, else text. A gap or a typo would become a class, so it's an error."""
     cells = table.cells[column]
     if cells.dtype.kind in "iuf" and cells.notna().all():
         return whole_if_possible(table.numbers([column])[:, 0])
@@ -41,7 +41,7 @@ def read_labels(table: Table, column: str) -> Any:
     texts = np.isnan(pd.to_numeric(spellings, errors="coerce"))[codes].sum()
     if texts <= len(cells) / RARE or (texts == 1 and len(cells) > 2):
         return whole_if_possible(table.numbers([column])[:, 0])
-    _refuse_slips(table, column, spellings[codes].tolist())
+    _refuse_typos(table, column, spellings[codes].tolist())
     return spellings[codes]
 
 
@@ -65,12 +65,12 @@ def refuse_merged_classes(name: str, spellings: Mapping[Any, Sequence[str]]) -> 
             )
 
 
-def _refuse_slips(table: Table, column: str, labels: list[str]) -> None:
+def _refuse_typos(table: Table, column: str, labels: list[str]) -> None:
     counts = Counter(labels)
-    commonest = {_gist(label): label for label, _ in reversed(counts.most_common())}
+    commonest = {_normalised(label): label for label, _ in reversed(counts.most_common())}
     for label, count in counts.items():
-        usual = commonest[_gist(label)]
-        # Labels such as AA, Aa and aa are classes of their own, unless they are rare enough to be slips.
+        usual = commonest[_normalised(label)]
+        # Labels such as AA, Aa and aa are classes of their own, unless they are rare enough to be typos.
         if label != usual and (count <= max(1, counts[usual] / RARE) or (is_word(label) and is_word(usual))):
             raise table.error(labels.index(label), column, f"is {usual!r} in other rows", "Spell each class one way.")
     *others, (rarest, count) = counts.most_common()
@@ -83,5 +83,5 @@ def whole_if_possible(values: Any) -> Any:
     return values.astype(int) if np.all(values % 1 == 0) and np.all(np.abs(values) < 2**53) else values
 
 
-def _gist(label: str) -> str:
+def _normalised(label: str) -> str:
     return unicodedata.normalize("NFKC", label).casefold().rstrip(".")

@@ -60,8 +60,8 @@ def as_table(name: str, content: str | pd.DataFrame, request: Request) -> Table:
 
 def from_table(table: Table, request: Request) -> Data:
     table = replace(table, cells=table.cells.drop(columns=[table.find(name) for name in request.drop]))
-    notes, spoken_for = [], [*TARGET_NAMES, request.target or "", *request.keep, *(request.wanted or ())]
-    if key := shared_id_column(table, request.beside, spoken_for):
+    notes, reserved = [], [*TARGET_NAMES, request.target or "", *request.keep, *(request.wanted or ())]
+    if key := shared_id_column(table, request.beside, reserved):
         table = table.with_ids(key)
         notes.append(f"Lined up {table.name} by its column {key!r}.")
     column = _target_column(table, request)

@@ -276,7 +276,7 @@ class KernelStack:
 
 
 class KernelCache:
-    """Storage for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
+    """A cache for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
 
     def __init__(self, kernels: KernelStack) -> None:
         self.kernels, self._stack = kernels, np.empty((0, kernels.n, kernels.n))

@@ -66,8 +66,8 @@ def bounds(source: Any, ax: Axes | None = None, *, x: str = "iteration") -> Axes
         ax.fill_between(along, primal, dual, color=style["color"], alpha=0.08, linewidth=0)
     if ends := [end for entry in entries for end in (entry.result.primal, entry.result.dual) if np.isfinite(end)]:
         # The first bounds can be thousands of times the optimum, and would flatten the rest.
-        (low, high), reach = ax.get_ylim(), 1.1 * max(map(abs, ends)) or np.inf
-        ax.set_ylim(max(low, min(ends) - reach), min(high, max(ends) + reach))
+        (low, high), padding = ax.get_ylim(), 1.1 * max(map(abs, ends)) or np.inf
+        ax.set_ylim(max(low, min(ends) - padding), min(high, max(ends) + padding))
     scale_x(ax, x)
     return legend(ax, lines)
 

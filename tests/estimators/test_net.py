@@ -51,7 +51,7 @@ def test_the_network_pools_all_kernels_by_their_gates():
     np.testing.assert_allclose(model.predict_proba(X), softmax(logits, axis=1), atol=1e-4)
 
 
-def test_folding_the_evening_into_the_first_layer_changes_no_answer():
+def test_folding_the_preconditioner_into_the_first_layer_changes_no_answer():
     from mklopt.estimators.net_layers import Networks
 
     rng = np.random.RandomState(0)

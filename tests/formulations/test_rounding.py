@@ -7,7 +7,7 @@ from scipy import sparse
 
 from mklopt.formulations import Lasso, SparseInverseCovariance
 from mklopt.formulations.covariance.certificate import linear_part
-from mklopt.formulations.lasso.least_squares import unexplained
+from mklopt.formulations.lasso.least_squares import least_squares
 from mklopt.kernels import KernelBank
 
 exact = np.vectorize(Fraction, otypes=[object])
@@ -36,7 +36,7 @@ def test_the_least_squares_bound_lies_below_the_exact_optimum():
         a = rng.random(2)
         b = 1e8 * a + rng.standard_normal(2)
         optimum = (exact(b) @ exact(b) - (exact(a) @ exact(b)) ** 2 / (exact(a) @ exact(a))) / 2
-        assert optimum * (1 - 1e-3) - 1e-6 <= unexplained(a[:, None], b).bound <= optimum
+        assert optimum * (1 - 1e-3) - 1e-6 <= least_squares(a[:, None], b).bound <= optimum
 
 
 def test_the_trace_of_a_nearly_singular_covariance_times_its_inverse_is_rounded_up():

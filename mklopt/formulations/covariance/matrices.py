@@ -17,12 +17,12 @@ from mklopt.base.linalg import cholesky
 from mklopt.formulations.covariance.box import components
 
 SMALL = 256  # up to this order, a dense Cholesky factor costs less than looking for structure
-CROWDED = 0.2  # with this share of non-zeros, no order gives a narrow band
+MOST_DENSITY = 0.2  # with this share of non-zeros, no order gives a narrow band
 BUNDLE = 64  # small blocks are factored together, up to this order
 TILE = 32
 # A computed Cholesky factor is that of a nearby matrix. With the diagonal shrunk by more than that distance, its
 # determinant errs downward, however near singular the matrix is (Rump, 2006).
-SHRUNK = 1 - 4 * EPS
+DIAGONAL_FACTOR = 1 - 4 * EPS
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +85,10 @@ def inverse(matrix: Array) -> Array | None:
 
 def log_det(matrix: Array) -> float:
     """A lower bound on log det of a dense matrix, block by block; -inf if it may not be positive definite."""
-    if len(matrix) <= SMALL or len(groups := components(matrix, np.zeros((1, len(matrix))))) == 1:
+    if len(matrix) <= SMALL:
+        return _least_log_det(matrix.copy())
+    groups = components(matrix, np.zeros((1, len(matrix))))
+    if len(groups) == 1:
         return _least_log_det(matrix.copy())
     alone = matrix.diagonal()[[members[0] for members in groups if len(members) == 1]]
     blocks = (block_of(matrix, members) for members in bundled([group for group in groups if len(group) > 1], BUNDLE))
@@ -94,7 +97,7 @@ def log_det(matrix: Array) -> float:
 
 def sparse_log_det(matrix: csr_array) -> float:
     """The same for a sparse matrix, by a banded factor if its variables can be ordered into a narrow band."""
-    if matrix.shape[0] <= 2 * SMALL or matrix.nnz > CROWDED * matrix.shape[0] ** 2:
+    if matrix.shape[0] <= 2 * SMALL or matrix.nnz > MOST_DENSITY * matrix.shape[0] ** 2:
         return _least_log_det(matrix.toarray())
     from scipy.sparse.csgraph import reverse_cuthill_mckee
 
@@ -104,7 +107,7 @@ def sparse_log_det(matrix: csr_array) -> float:
     rows, columns, values = place[rows[lower]], place[columns[lower]], values[lower]
     band = np.zeros(((rows - columns).max(initial=0) + 1, len(place)), order="F")
     band[rows - columns, columns] = values
-    band[0] *= SHRUNK
+    band[0] *= DIAGONAL_FACTOR
     factor, info = lapack.dpbtrf(band, lower=True, overwrite_ab=True)
     return -inf if info else 2 * _sum_of_logs(factor[0])
 
@@ -121,7 +124,7 @@ def bundled(groups: Sequence[Indices], size: int) -> list[Indices]:
 
 def _least_log_det(matrix: Array) -> float:
     """It overwrites the matrix."""
-    np.fill_diagonal(matrix, SHRUNK * matrix.diagonal())
+    np.fill_diagonal(matrix, DIAGONAL_FACTOR * matrix.diagonal())
     factor = cholesky(matrix, overwrite=True)
     return -inf if factor is None else 2 * _sum_of_logs(factor.diagonal())
 

@@ -25,7 +25,8 @@ class Screening:
     """Single variables, and groups with no penalty, have the answer Θ = S⁻¹. The other groups are left to a solver."""
 
     def __init__(self, box: Box) -> None:
-        self.box, self.unit = box, np.exp2(np.round(np.log2(box.diagonal) / 2))  # (p,) about each standard deviation
+        self.box = box
+        self.unit = np.exp2(np.round(np.log2(box.diagonal) / 2))  # (p,) about each standard deviation
         self.diagonal = box.diagonal / self.unit**2
         self.known: list[tuple[Indices, Parts]] = []
         penalised = []
@@ -44,11 +45,13 @@ class Screening:
 
     def restrict(self, point: CovariancePoint) -> list[CovariancePoint]:
         rows, columns, values = entries(point.sparse_precision)
-        values, share = values * self.unit[rows] * self.unit[columns], self._share(point, rows, columns)
+        values = values * self.unit[rows] * self.unit[columns]
+        share = self._share(point, rows, columns)
         group, place = np.full(len(self.unit), -1), np.zeros(len(self.unit), np.intp)
         for number, members in enumerate(self.groups):
             group[members], place[members] = number, np.arange(len(members))
-        points, owner = [], np.where(group[rows] == group[columns], group[rows], -1)
+        owner = np.where(group[rows] == group[columns], group[rows], -1)  # the group of each entry, if it has one
+        points = []
         for number, (members, box) in enumerate(zip(self.groups, self.boxes, strict=True)):
             own = np.flatnonzero(owner == number)
             precision = csr_array((values[own], (place[rows[own]], place[columns[own]])), shape=box.S.shape)
@@ -63,7 +66,8 @@ class Screening:
 
         Under a small penalty W is near S, and all of W - S shrinks with it. Under a large one most of W is near zero.
         """
-        radius, offsets = self.box.radius_at(rows, columns), point.covariance[rows, columns] - self.box.S[rows, columns]
+        radius = self.box.radius_at(rows, columns)
+        offsets = point.covariance[rows, columns] - self.box.S[rows, columns]
         some = slice(None, None, 1 + len(self.unit) // 16)
         widths = np.broadcast_to(self.box.radius, self.box.S.shape)[some]
         if not (radius > 0).any() or np.mean(np.abs(self.box.S[some]) > widths) < 0.5:

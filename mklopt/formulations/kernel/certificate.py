@@ -10,7 +10,7 @@ from mklopt.base.offsets import exactly_balanced
 from mklopt.formulations.kernel.loss import Loss
 from mklopt.kernels.stack import KernelStack
 
-HEADROOM = 8  # allowances that a model is scaled to clear, if it will be rounded once more after that
+SAFETY_FACTOR = 8  # allowances that a model is scaled to clear, if it will be rounded once more after that
 
 
 class PrimalHalf(NamedTuple):
@@ -66,14 +66,14 @@ def primal_half_about_offsets(
         excess = column.sum() / max(np.count_nonzero(column), 1)
         column[column != 0] -= excess
 
-    def evaluated(coef: Array, headroom: float, scales: Array | None) -> PrimalHalf:
+    def evaluated(coef: Array, safety_factor: float, scales: Array | None) -> PrimalHalf:
         g = centred.apply(weights, coef)
         terms = centred.offset_terms(weights, coef)  # their sum is the constant
         errors = rounding(weights, coef, g) + 4 * EPS * np.abs(terms).sum(axis=0)
-        half = primal_half(loss, coef, g, headroom * errors, scales)
+        half = primal_half(loss, coef, g, safety_factor * errors, scales)
         return half._replace(bias=half.bias - terms.sum(axis=0))
 
-    scaled = evaluated(exactly_balanced(coef), HEADROOM, None).coef
+    scaled = evaluated(exactly_balanced(coef), SAFETY_FACTOR, None).coef
     return evaluated(exactly_balanced(scaled), 1.0, np.ones(coef.shape[1]))
 
 

@@ -61,11 +61,14 @@ class _Forms:
     def dual(self, form: str) -> ConicModel:
         import cvxpy as cp
 
-        factors, (a, loss) = self._factors(), dual_loss(self.loss)
-        blocks, exponent = [cp.vec(F.T @ a, order="C") for F in factors], self.ball.dual_exponent
+        factors = self._factors()
+        a, loss = dual_loss(self.loss)
+        blocks = [cp.vec(F.T @ a, order="C") for F in factors]
+        exponent = self.ball.dual_exponent
         bounds, size, ball = _bounded_in_norm(len(factors), 2 * exponent if form == "socp" else exponent)
         if form == "socp":
-            cones, penalty = [cp.SOC(bounds[m], block) for m, block in enumerate(blocks)], cp.square(size) / 2
+            cones = [cp.SOC(bounds[m], block) for m, block in enumerate(blocks)]
+            penalty = cp.square(size) / 2
         else:  # t_m = unit² · bounds_m
             unit = self._typical_norm()
             cones = [_rotated(block, unit * bounds[m], unit) for m, block in enumerate(blocks)]
@@ -89,11 +92,13 @@ class _Forms:
         loss = primal_loss(self.loss, np.hstack(factors) @ w)
         bounds, size, ball = _bounded_in_norm(len(factors), 2 / (1 + 1 / p) if form == "socp" else p)
         if form == "socp":
-            cones, penalty = [cp.SOC(bounds[m], block) for m, block in enumerate(blocks)], cp.square(size) / 2
+            cones = [cp.SOC(bounds[m], block) for m, block in enumerate(blocks)]
+            penalty = cp.square(size) / 2
         else:  # η = bounds
             t, unit = cp.Variable(len(factors)), self._typical_norm()
             cones = [_rotated(block, t[m], unit * bounds[m]) for m, block in enumerate(blocks)]
-            ball, penalty = [*ball, size <= 1], unit * cp.sum(t) / 2
+            ball.append(size <= 1)
+            penalty = unit * cp.sum(t) / 2
         return ConicModel(
             cp.Problem(cp.Minimize(penalty + loss.term), [*loss.constraints, *cones, *ball]),
             lambda: self._from_blocks(factors, np.split(np.asarray(w.value), ends[:-1]), loss.read_a()),
@@ -127,7 +132,9 @@ class _Forms:
     def _read(self, shares: Array, a: Array, g: Array) -> Sequence[Parts]:
         """The answer rounded to its support, then as it is, and then with coef = a."""
         q = self.kernels.quadratic_forms(a)
-        idle = (self.ball.p == 1) & (shares * q.max() < q.max() - q) & (shares < shares.max())
+        # On the simplex, a kernel is idle if its share is less than the slack of its constraint. The largest never is.
+        slacks = q.max() - q
+        idle = (self.ball.p == 1) & (shares * q.max() < slacks) & (shares < shares.max())
         readings = []
         for kept, dual in ((np.where(idle, 0.0, shares), rounded_to_support(self.loss, a, g)), (shares, a)):
             weights = np.zeros(len(self.ball.reach))
@@ -143,7 +150,8 @@ def _bounded_in_norm(count: int, p: float) -> tuple[cp.Expression, cp.Expression
     import cvxpy as cp
     from cvxpy.utilities.power_tools import gm_constrs
 
-    vector, size, inverse = cp.Variable(count), cp.Variable(), Fraction(1 / p).limit_denominator(10**6)
+    vector, size = cp.Variable(count), cp.Variable()
+    inverse = Fraction(1 / p).limit_denominator(10**6)
     if inverse == 0 or count == 1:
         return size * np.ones(count), size, []
     if inverse == 1:

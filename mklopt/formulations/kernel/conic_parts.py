@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     import cvxpy as cp
 
 NULL = 1e-12  # an eigenvalue below this share of the largest is not divided by
-STRAY = 1e-4  # an entry of a below this share of the largest is no part of a ray
+RAY_CUTOFF = 1e-4  # an entry of a below this share of the largest is no part of a ray
 
 
 @dataclass(frozen=True)
@@ -38,11 +38,11 @@ class Sides:
     @classmethod
     def of(cls, loss: Loss) -> Sides:
         above, below = np.flatnonzero(loss.upper > 0), np.flatnonzero(loss.lower < 0)
-        entry, sign = np.concatenate([above, below]), np.repeat([1.0, -1.0], [len(above), len(below)])
+        entry = np.concatenate([above, below])
+        sign = np.repeat([1.0, -1.0], [len(above), len(below)])
         cap = np.concatenate([loss.upper.ravel()[above], -loss.lower.ravel()[below]])
-        return cls(
-            entry, sign, sign * loss.b.ravel()[entry] - loss.epsilon, loss.ridge.ravel()[entry], cap, loss.b.size
-        )
+        gain = sign * loss.b.ravel()[entry] - loss.epsilon
+        return cls(entry, sign, gain, loss.ridge.ravel()[entry], cap, loss.b.size)
 
     def gathered(self, values: Array) -> Any:
         """For each entry of a, the sum of its sides' values."""
@@ -81,13 +81,18 @@ def primal_loss(loss: Loss, g: cp.Expression) -> LossModel:
 
     sides, bias = Sides.of(loss), cp.Variable(loss.shape[1])
     f = cp.vec(g, order="C")[sides.entry] + bias[sides.entry % loss.shape[1]]
-    shortfall, term, constraints = sides.gain - cp.multiply(sides.sign, f), loss.total * cp.sum(bias), []
-    if np.isfinite(sides.cap).all():
+    shortfall = sides.gain - cp.multiply(sides.sign, f)  # by how much each margin is missed
+    term = loss.total * cp.sum(bias)
+    constraints = []
+    if np.isfinite(sides.cap).all():  # a cap on α is a linear cost on the slack
         slack = cp.Variable(len(sides.cap))
-        shortfall, term, constraints = shortfall - slack, term + sides.cap @ slack, [slack >= 0]
-    if sides.ridge.any():
+        shortfall = shortfall - slack
+        term = term + sides.cap @ slack
+        constraints.append(slack >= 0)
+    if sides.ridge.any():  # a ridge on α is a quadratic cost
         slack = cp.Variable(len(sides.cap))
-        shortfall, term = shortfall - cp.multiply(np.sqrt(sides.ridge), slack), term + cp.sum_squares(slack) / 2
+        shortfall = shortfall - cp.multiply(np.sqrt(sides.ridge), slack)
+        term = term + cp.sum_squares(slack) / 2
     margins = shortfall <= 0
 
     def read_a() -> Array:
@@ -124,5 +129,5 @@ def ray_readings(kernels: KernelStack, loss: Loss, a: Array) -> list[Parts]:
     if not loss.is_hard:
         return []
     K = kernels.combine(1 / np.where(kernels.traces > 0, kernels.traces, np.inf)) + 1 / len(a)
-    large = np.where(np.abs(a) > STRAY * np.abs(a).max(), a, 0.0)
+    large = np.where(np.abs(a) > RAY_CUTOFF * np.abs(a).max(), a, 0.0)
     return [{"alpha": loss.alpha(coef_for(K, 0 * a, large))}]

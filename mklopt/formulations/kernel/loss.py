@@ -14,7 +14,7 @@ import numpy as np
 from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.formulations.kernel import offsets
 
-STEEP = 1e290  # stands for 1/r where r = 0
+LARGEST_SLOPE = 1e290  # stands for 1/r where r = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +143,7 @@ class Loss:
 
     @cached_property
     def boxes(self) -> Array:
-        slopes = 1 / np.maximum(self.ridge, 1 / STEEP)
+        slopes = 1 / np.maximum(self.ridge, 1 / LARGEST_SLOPE)
         return np.ascontiguousarray(np.stack([self.lower, self.upper, self.ridge, slopes]).transpose(2, 0, 1))
 
     def _balanced(self, column: Array) -> Array:

@@ -16,7 +16,7 @@ from mklopt.kernels.bank import KernelBank
 if TYPE_CHECKING:
     import pandas as pd
 
-HAIR = 1e-9  # as a share of the threshold of a one-class model
+INLIER_TOLERANCE = 1e-9  # as a share of the threshold of a one-class model
 # An interior point has no zeros, so a weight counts only if it has more than this share of the largest.
 NEGLIGIBLE = 1e-4
 
@@ -67,7 +67,7 @@ class KernelMachine:
         if self.loss.name != "one_class":
             return f
         # Support vectors lie on the boundary. A small tolerance makes them inliers, whichever way their sums round.
-        return np.where(f >= -HAIR * np.abs(self.point.bias), 1, -1)
+        return np.where(f >= -INLIER_TOLERANCE * np.abs(self.point.bias), 1, -1)
 
 
 def count_kernels(weights: Array, traces: Array) -> int:

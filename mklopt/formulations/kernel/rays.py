@@ -12,7 +12,7 @@ import numpy as np
 from mklopt.base.arrays import Array, Indices
 from mklopt.base.memory import TooLargeError
 
-STRAYS = (1e-4, 1e-9)  # entries below these shares of the largest are left out, in one attempt after the other
+CUTOFFS = (1e-4, 1e-9)  # entries below these shares of the largest are left out, in one attempt after the other
 KEPT = 0.01  # the share of an entry that the projection must leave, for its sign to be more than rounding
 ROUNDS = 20
 
@@ -23,9 +23,9 @@ def exact_ray(a: Array, function_space: FunctionSpace) -> Array | None:
     """A ray near some column of a, with zeros in the other columns and a sum of magnitudes of 1; or None."""
     for k in np.flatnonzero(a.any(axis=0)):
         column = a[:, k] / np.abs(a[:, k]).max()
-        for stray in STRAYS:
+        for cutoff in CUTOFFS:
             try:
-                found = _projected(np.where(np.abs(column) > stray, column, 0.0), function_space)
+                found = _projected(np.where(np.abs(column) > cutoff, column, 0.0), function_space)
             except TooLargeError:
                 return None
             if found is not None:

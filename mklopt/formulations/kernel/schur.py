@@ -50,11 +50,15 @@ class SchurForm:
     def _primal(self) -> ConicModel:
         import cvxpy as cp
 
-        (d, r, _), outputs = self.A.shape, self.loss.shape[1]
+        d, r, _ = self.A.shape
+        outputs = self.loss.shape[1]
         x, w, t = cp.Variable(d), cp.Variable((r, outputs)), cp.Variable((outputs, outputs), symmetric=True)
         X = cp.reshape(self.A.reshape(d, -1).T @ x, (r, r), order="C")
-        cone, loss = cp.bmat([[X, w], [w.T, t]]) >> 0, primal_loss(self.loss, self.G @ w)
-        constraints = [cone, self.traces @ x == 1, *loss.constraints, *([] if self.signed else [x >= 0])]
+        cone = cp.bmat([[X, w], [w.T, t]]) >> 0
+        loss = primal_loss(self.loss, self.G @ w)
+        constraints = [cone, self.traces @ x == 1, *loss.constraints]
+        if not self.signed:
+            constraints.append(x >= 0)
 
         def read() -> Sequence[Parts]:
             return self._read(x.value, loss.read_a(), w.value, 2 * cone.dual_value[:r, :r])
@@ -65,7 +69,8 @@ class SchurForm:
         """max gains(a) - ½ σ over Y ⪰ G'aa'G with ⟨Y, A_j⟩ = σ traces_j; at most that, unless `signed`."""
         import cvxpy as cp
 
-        (d, r, _), (a, loss) = self.A.shape, dual_loss(self.loss)
+        d, r, _ = self.A.shape
+        a, loss = dual_loss(self.loss)
         Y, sigma = cp.Variable((r, r), symmetric=True), cp.Variable()
         cone = cp.bmat([[Y, self.G.T @ a], [a.T @ self.G, np.eye(self.loss.shape[1])]]) >> 0
         excess = self.A.reshape(d, -1) @ cp.vec(Y, order="C") - sigma * self.traces

@@ -18,19 +18,19 @@ DEPENDENT = 1e-11  # a column is tested for dependence if the others leave less 
 SIMPLE = 10_000  # the largest denominator in a dependence that is looked for
 
 
-class Unexplained(NamedTuple):
+class LeastSquares(NamedTuple):
     residual: Array  # the part of b that is orthogonal to A, up to rounding
     bound: float  # on the optimum, from below
 
 
-def unexplained(A: Array, b: Array) -> Unexplained:
+def least_squares(A: Array, b: Array) -> LeastSquares:
     deadline.check(15.0 * A.size * min(A.shape))
     rows = A.any(axis=1)  # no x reaches the others
     residual, fixed = np.where(rows, 0.0, b), float(b[~rows] @ b[~rows]) / 2
     bound = 0.0
     if rows.any():
         residual[rows], bound = _distance(A[np.ix_(rows, A.any(axis=0))], b[rows])
-    return Unexplained(residual, (fixed + bound) * (1 - 8 * EPS))
+    return LeastSquares(residual, (fixed + bound) * (1 - 8 * EPS))
 
 
 def _distance(A: Array, b: Array) -> tuple[Array, float]:
@@ -40,20 +40,23 @@ def _distance(A: Array, b: Array) -> tuple[Array, float]:
     rank = int(np.count_nonzero(np.abs(R.diagonal()) > DEPENDENT))
     if rank == len(A):
         return np.zeros(len(b)), 0.0
-    kept, others, Q, triangle = A[:, order[:rank]], A[:, order[rank:]], Q[:, :rank], R[:rank, :rank]
+    kept, others = A[:, order[:rank]], A[:, order[rank:]]  # independent columns, and the rest
+    Q, triangle = Q[:, :rank], R[:rank, :rank]
     x, residual = np.zeros(rank), b
     for _ in range(2):  # the second pass removes the rounding of the first
         along = residual @ Q
-        x, residual = x + solve_triangular(triangle, along), residual - Q @ along
+        x = x + solve_triangular(triangle, along)
+        residual = residual - Q @ along
     if not _are_combinations(others, kept, solve_triangular(triangle, R[:rank, rank:])):
         return residual, 0.0
     accuracy = EPS * (4 + np.sqrt(rank))
-    least = svdvals(triangle)[-1] - accuracy * np.sqrt(rank)
+    least = svdvals(triangle)[-1] - accuracy * np.sqrt(rank)  # σ_min, from below
     length = np.linalg.norm(residual)
     in_range = (np.linalg.norm(residual @ kept) + accuracy * np.sqrt(rank) * length) / max(least, 1e-100)
     # The residual is that of x only up to this distance, which may lie outside the range.
     missed = np.linalg.norm(b - kept @ x - residual) + accuracy * (np.linalg.norm(b) + np.abs(x).sum())
-    return residual, max(np.sqrt(max(length**2 - in_range**2, 0.0)) - missed, 0.0) ** 2 / 2
+    outside_range = np.sqrt(max(length**2 - in_range**2, 0.0))
+    return residual, max(outside_range - missed, 0.0) ** 2 / 2
 
 
 def _are_combinations(columns: Array, of: Array, coefficients: Array) -> bool:

@@ -12,7 +12,7 @@ from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
 from mklopt.base.arrays import Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.lasso import certificate, conic, explanation, inputs
-from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
+from mklopt.formulations.lasso.least_squares import LeastSquares, least_squares
 from mklopt.formulations.lasso.model import LassoModel
 from mklopt.formulations.lasso.point import LassoPoint
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Reduction
@@ -112,12 +112,12 @@ class Lasso(Problem[LassoPoint]):
     def feasible_residual(self, residual: Array, correlations: Array) -> Array:
         """The best feasible multiple of r, given A'r. With no penalty that would be 0, so it is the best of all r."""
         if self.penalty == 0:
-            return self._unexplained.residual.copy()
+            return self._least_squares.residual.copy()
         return residual * certificate.best_multiple(self.b, residual, correlations, self.penalty, self._lengths)
 
     @cached_property
-    def _unexplained(self) -> Unexplained:
-        return unexplained(dense(self.A), self.b)
+    def _least_squares(self) -> LeastSquares:
+        return least_squares(dense(self.A), self.b)
 
     def relative_gap(self, coef: Array, residual: Array, correlations: Array) -> float:
         """For a solver that has r = b - Ax and A'r at hand."""
@@ -127,7 +127,7 @@ class Lasso(Problem[LassoPoint]):
 
     def gap_unit(self, primal: float) -> float:
         floor = EXACT_FIT * float(self.b @ self.b)
-        can_be_zero = self.penalty == 0 and self._unexplained.bound < 1e-4 * floor
+        can_be_zero = self.penalty == 0 and self._least_squares.bound < 1e-4 * floor
         return max(primal, floor) if can_be_zero else primal
 
     def start(self) -> LassoPoint:
@@ -146,13 +146,13 @@ class Lasso(Problem[LassoPoint]):
         dual = self.dual_value(residual)
         below = certificate.rounding_of_dual(self.b, residual)
         if self.penalty == 0:  # no r is exactly feasible, so the bound is that of least squares
-            below = max(below, dual - self._unexplained.bound)
+            below = max(below, dual - self._least_squares.bound)
         return self.bounds(primal + above, max(dual - below, 0.0), LassoPoint(coef, residual), rounding=above + below)
 
     def reduce(self) -> Reduction:
         """With no penalty, the bound's factorisation comes first, so that a time limit can refuse it."""
         if self.penalty == 0:
-            _ = self._unexplained
+            _ = self._least_squares
         return super().reduce()
 
     def model(self, point: LassoPoint) -> LassoModel:

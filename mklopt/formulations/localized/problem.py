@@ -27,7 +27,7 @@ from mklopt.kernels.stack import KernelStack
 if TYPE_CHECKING:
     import pandas as pd
 
-TILT = 0.1  # the length of each kernel's column of V at the start
+START_NORM = 0.1  # the length of each kernel's column of V at the start
 
 
 class LocalizedMKL(Problem[LocalizedPoint]):
@@ -68,7 +68,7 @@ class LocalizedMKL(Problem[LocalizedPoint]):
     def start(self) -> LocalizedPoint:
         """Nearly equal gates. Exactly equal ones are a saddle point if kernels repeat, as in the paper's linear experts."""
         svm, V = self._global.start(), np.random.default_rng(0).standard_normal(self._gate_shape)
-        return LocalizedPoint(TILT * V / np.sqrt(len(V)), svm.coef, svm.bias, svm.alpha)
+        return LocalizedPoint(START_NORM * V / np.sqrt(len(V)), svm.coef, svm.bias, svm.alpha)
 
     def inner(self, V: Array, kernels: KernelStack | None = None) -> KernelProblem:
         """The convex problem that is left when the gate is held: an SVM. `kernels` may be a stored copy of the bank."""

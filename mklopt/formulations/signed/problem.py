@@ -116,11 +116,11 @@ class LanckrietSDP(NamedProblem):
 
         The rounding of Z meets only K_η. Where kernel values are rounded too, it meets each kernel before they cancel.
         """
-        traces, live, n = self.bank.traces, self.weight_set.live, len(Z)
+        traces, live = self.bank.traces, self.weight_set.live
         size = np.abs(weights) @ traces
         is_exact = self.bank.supplied is not None and self.bank.normalize is None
         of_forms = (self.kernels.rounding_of_forms(a)[live] / traces[live]).max()  # the basis mixes the kernels
-        of_multiplier = 32 * EPS * np.linalg.norm(Z) / n
+        of_multiplier = 32 * EPS * np.linalg.norm(Z) / len(Z)
         return size * (of_forms + 16 * EPS * abs(t)) + of_multiplier * (self.trace if is_exact else size)
 
     @cached_property

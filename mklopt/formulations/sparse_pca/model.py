@@ -52,9 +52,12 @@ def sparse_loading(S: Array, scores: Array, count: int) -> Array:
     variance, vector = _refit(S, support)
     for _ in range(20):
         following = _largest(np.abs(vector @ S[support]), count)
-        if np.array_equal(following, support) or (trial := _refit(S, following))[0] <= variance:
+        if np.array_equal(following, support):
             break
-        support, (variance, vector) = following, trial
+        new_variance, new_vector = _refit(S, following)
+        if new_variance <= variance:
+            break
+        support, variance, vector = following, new_variance, new_vector
     loading = np.zeros(len(S))
     loading[support] = vector * np.sign(vector[np.abs(vector).argmax()])
     return loading

@@ -182,7 +182,7 @@ def _sparse_products(
 @compiled
 def _wide_products(
     starts: Indices, places: Indices, values: Array, rows: Indices,
-    feature_starts: Indices, holders: Indices, held: Array, out: Array,
+    feature_starts: Indices, feature_rows: Indices, feature_values: Array, out: Array,
 ) -> None:  # fmt: skip
     """Each entry of a row meets only the columns that hold the same feature."""
     for i in range(len(rows)):
@@ -192,7 +192,7 @@ def _wide_products(
         for entry in range(starts[rows[i]], starts[rows[i] + 1]):
             feature, value = places[entry], values[entry]
             for other in range(np.uint64(feature_starts[feature]), np.uint64(feature_starts[feature + 1])):
-                total[np.uint64(holders[other])] += value * held[other]
+                total[np.uint64(feature_rows[other])] += value * feature_values[other]
 
 
 @compiled

@@ -33,9 +33,9 @@ class Measurer:
         self.right |= {owner: self._features(owner, table) for owner in set(self.owner_of) - self.right.keys()}
         self.right_scales = [self._scales(group, self.right[owner]) for group, owner in enumerate(self.owner_of)]
         self.left, self.left_scales = self.right, dict(enumerate(self.right_scales))
-        dear = [owner for owner, features in self.right.items() if self.leaders[owner].has_dear_products(features)]
-        fit = 8 * len(dear) * table.values.shape[0] ** 2 <= KEPT_SHARE * memory
-        self.kept = {owner: self.right[owner].gram() for owner in dear if fit}
+        costly = [owner for owner, features in self.right.items() if self.leaders[owner].has_dear_products(features)]
+        fit = 8 * len(costly) * table.values.shape[0] ** 2 <= KEPT_SHARE * memory
+        self.kept = {owner: self.right[owner].gram() for owner in costly if fit}
 
     def __getstate__(self) -> dict[str, Any]:
         """The kept products would make a pickled model many times as large, and prediction doesn't use them."""

@@ -23,7 +23,7 @@ from mklopt.kernels._sources import one_column_loops as loops
 from mklopt.kernels._sources.source import KernelSource, diagonal_table
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
 
-LARGEST_REACH = 200.0  # a Gaussian that is narrower for its column needs too many terms
+LARGEST_SQUARE = 200.0  # of u; a Gaussian that is narrower for its column needs too many terms
 MOST_WIDTHS = 32  # more Gaussians than this on one column are better off sharing their distances
 ROUNDING = 37.0  # exp(-37) is below the rounding of the diagonal
 
@@ -58,7 +58,7 @@ class OneColumn(KernelSource):
 
     def accuracy(self, members: Indices) -> Array:
         own = self.settings[members]
-        return EPS * np.where(own["degree"] > 0, 4 * own["degree"], 8 + own["reach"])
+        return EPS * np.where(own["degree"] > 0, 4 * own["degree"], 8 + own["largest_square"])
 
     def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array]:
         for line, degree in np.unique(self.settings[["line", "degree"]][members]).tolist():
@@ -134,20 +134,21 @@ def _settings(kernels: Sequence[Any], lines: Indices, x: Array) -> Any:
     low, high, gaussian = x.min(axis=1)[lines], x.max(axis=1)[lines], settings["degree"] == 0
     settings["centre"] = centre = np.where(gaussian, (low + high) / 2, 0.0)
     settings["slope"] = np.sqrt(settings["gamma"] * np.where(gaussian, 2.0, 1 / settings["offset"]))
-    settings["reach"] = (settings["slope"] * np.maximum(high - centre, centre - low)) ** 2
+    settings["largest_square"] = (settings["slope"] * np.maximum(high - centre, centre - low)) ** 2
     return settings
 
 
 def _is_expandable(settings: Any) -> Any:
     gaussian, lines = settings["degree"] == 0, settings["line"]
-    short = (settings["reach"] <= LARGEST_REACH) & (np.bincount(lines, gaussian)[lines] <= MOST_WIDTHS)
-    in_range = (settings["reach"] < 1e30) & (settings["degree"] <= 16) & (settings["offset"] > 1e-6)  # of float64
+    short = (settings["largest_square"] <= LARGEST_SQUARE) & (np.bincount(lines, gaussian)[lines] <= MOST_WIDTHS)
+    # A polynomial's terms must stay within the range of float64.
+    in_range = (settings["largest_square"] < 1e30) & (settings["degree"] <= 16) & (settings["offset"] > 1e-6)
     return np.where(gaussian, short, in_range)
 
 
 def _truncated(settings: Any, exponent: float) -> Any:
     """With enough terms T for a tail of exp(-exponent), by Chernoff's bound T log(T / mean) - T + mean."""
-    mean = np.clip(settings["reach"], 1e-30, LARGEST_REACH)
+    mean = np.clip(settings["largest_square"], 1e-30, LARGEST_SQUARE)
     terms = mean + np.sqrt(2 * mean * exponent) + exponent
     for _ in range(3):  # Newton's steps, which stay above the root
         terms = (terms - mean + exponent) / np.log(terms / mean)

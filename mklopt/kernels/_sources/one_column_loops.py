@@ -8,11 +8,11 @@ from mklopt.base.arrays import Array, Indices
 from mklopt.base.jit import compiled
 from mklopt.kernels._sources.profiles import CHUNK, evaluate
 
-# One kernel. A Gaussian has the degree 0, u = slope · (x - centre), and the reach is the largest u² in training.
+# One kernel. A Gaussian has the degree 0, u = slope · (x - centre), and `largest_square` is the largest u² in training.
 _FIELDS: list[Any] = [(name, np.intp) for name in ("line", "degree", "terms")]
-_FIELDS += [(name, np.float64) for name in ("gamma", "offset", "centre", "slope", "reach")]
+_FIELDS += [(name, np.float64) for name in ("gamma", "offset", "centre", "slope", "largest_square")]
 SETTINGS = np.dtype((np.record, _FIELDS))  # a record's fields are attributes in plain Python too
-MOST_TERMS = 512  # more than the largest reach needs
+MOST_TERMS = 512  # more than the narrowest Gaussian needs
 STRIP = 8  # rows of a tile; also the length of a vector, to which its columns are padded
 _LANES = 32  # the values in one turn of an unrolled loop; padding to a multiple saves a slow remainder
 _TINY = 1e-200  # smaller terms count as 0, before they become slow subnormal numbers
@@ -25,7 +25,7 @@ def _ratio(kernel: Any, k: int) -> float:
 
 
 @compiled
-def _first_terms(kernel: Any, values: Array, places: Indices, u: Array, phi: Array, spare: Array) -> int:
+def _first_terms(kernel: Any, values: Array, places: Indices, u: Array, phi: Array, workspace: Array) -> int:
     """Fill in u and φ_0 at some places. Returns their number with the padding."""
     count, slope, centre = len(places), kernel.slope, kernel.centre
     padded = -(-count // _LANES) * _LANES
@@ -40,8 +40,8 @@ def _first_terms(kernel: Any, values: Array, places: Indices, u: Array, phi: Arr
     else:
         for j in range(padded):
             u[j] = min(max(u[j], -_FAR), _FAR)
-            spare[j] = u[j] * u[j]
-        evaluate(spare[:padded], True, 0.5, phi)
+            workspace[j] = u[j] * u[j]
+        evaluate(workspace[:padded], True, 0.5, phi)
     return padded
 
 

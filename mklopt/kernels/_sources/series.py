@@ -111,9 +111,9 @@ def _moments(t: Array, scale: float, limit: float, coef: Array, used: Indices) -
     bins, offsets, starts = np.empty(CHUNK, np.uint32), np.empty(CHUNK), np.zeros(used[-1] + 1, np.uint64)
     for place in range(len(used)):
         starts[used[place]] = TERMS * place
-    spare = np.zeros(len(t) * len(coef) * TERMS * len(used) + TERMS)
-    skip = (-np.int64(spare.ctypes.data) % 64) // 8  # so that each bin is one cache line
-    moments = spare[skip : skip + len(spare) - TERMS].reshape(len(t), len(coef), TERMS * len(used))
+    workspace = np.zeros(len(t) * len(coef) * TERMS * len(used) + TERMS)
+    skip = (-np.int64(workspace.ctypes.data) % 64) // 8  # so that each bin is one cache line
+    moments = workspace[skip : skip + len(workspace) - TERMS].reshape(len(t), len(coef), TERMS * len(used))
     for i in range(len(t)):
         for start in range(0, t.shape[1], CHUNK):
             chunk = t[i, start : start + CHUNK]
