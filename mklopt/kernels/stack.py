@@ -9,12 +9,14 @@ import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices
 from mklopt.base.copying import mirror
+from mklopt.base.feature_matrix import FeatureMatrix
 from mklopt.base.memory import refuse_if_too_large
-from mklopt.kernels import function_spaces
-from mklopt.kernels.measurer import KEPT_SHARE
-from mklopt.kernels.source import Source, share_out, spans
-from mklopt.kernels.sourcing import Part
-from mklopt.kernels.stored import Stored
+from mklopt.base.tiles import share_out, spans
+from mklopt.kernels._geometry import function_spaces
+from mklopt.kernels._sources.measurer import KEPT_SHARE
+from mklopt.kernels._sources.source import KernelSource
+from mklopt.kernels._sources.sourcing import Part
+from mklopt.kernels._sources.stored import Stored
 
 CACHE = 24e6  # bytes that stay in the last-level cache
 RESOLVED = 1e-12  # the least share of a trace that centring can leave, and still be more than rounding
@@ -26,6 +28,11 @@ class KernelStack:
 
     Coefficients have the shape (n,) or (n, outputs). Their zeros, and kernels of weight zero, cost nothing.
     """
+
+    # A bank knows where its kernels came from, and sets these. A stack that is taken from one doesn't.
+    table: FeatureMatrix | None = None  # the data, if the kernels are functions
+    ids: Any = None  # of the samples, if they came in a DataFrame
+    notes: tuple[str, ...] = ()
 
     def __init__(self, parts: Sequence[Part], scales: Array, rows: Indices, cols: Indices, memory: float) -> None:
         self._parts, self._rows, self._cols = parts, rows, cols
@@ -41,6 +48,11 @@ class KernelStack:
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self), len(self._rows), self.n
+
+    @cached_property
+    def names(self) -> list[str]:
+        """A distinct name for each kernel."""
+        return [f"kernel {m}" for m in range(len(self))]
 
     @property
     def mostly_low_rank(self) -> bool:
@@ -239,7 +251,7 @@ class KernelStack:
 
     def stored(self) -> "KernelStack":
         """The same kernels for work that reads them often: in memory, if they fit and reading beats computing."""
-        return Shelf(self).take(np.arange(len(self))) if self._worth_storing() else self
+        return KernelCache(self).take(np.arange(len(self))) if self._worth_storing() else self
 
     def _worth_storing(self) -> bool:
         size = 8 * len(self) * self.n**2
@@ -251,7 +263,7 @@ class KernelStack:
         for source, places, members in self._parts if len(rows) and len(cols) else ():
             source.add_matrices(members, self.scales[places], rows, cols, [out[m] for m in places.tolist()])
 
-    def _weighted(self, weights: Any) -> Iterator[tuple[Source, Indices, Array]]:
+    def _weighted(self, weights: Any) -> Iterator[tuple[KernelSource, Indices, Array]]:
         scaled = np.asarray(weights, float) * self.scales
         for source, places, members in self._parts:
             if len(active := np.flatnonzero(scaled[places])):
@@ -263,8 +275,8 @@ class KernelStack:
         return self._cols[support], values[support]
 
 
-class Shelf:
-    """Storage for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
+class KernelCache:
+    """A cache for a changing subset of some kernels. Those that stay from one subset to the next are computed once."""
 
     def __init__(self, kernels: KernelStack) -> None:
         self.kernels, self._stack = kernels, np.empty((0, kernels.n, kernels.n))

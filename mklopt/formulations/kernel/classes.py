@@ -6,24 +6,22 @@ More than two classes give one-against-the-rest problems that share η.
 
 from copy import copy
 from dataclasses import dataclass
-from typing import Any, ClassVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
 from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, Indices, as_positive, as_shaped, is_pandas, listed
-from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions, as_column, labelled_rows, make_loss
+from mklopt.formulations.kernel.model import KernelMachine
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.problem import KernelProblem
-from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS, LossOptions, as_column, labelled_rows, make_loss
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.kernels.bank import KernelBank, as_bank
 
 
 class NamedProblem(KernelProblem):
     """A kernel problem declared by its data and a few settings."""
-
-    transductive: ClassVar[bool] = False  # whether rows may be unlabelled
 
     def _declare(
         self, bank: KernelBank, y: Any, C: float, weight_set: WeightSet, options: Any, **settings: Any
@@ -45,7 +43,10 @@ class NamedProblem(KernelProblem):
         if isinstance(weight_set, NormBall):
             self.notes += self._notes_on_idle_kernels(np.flatnonzero(weight_set.reach == 0))
         options = {**options, "class_weight": copy(options.get("class_weight"))}
-        y = None if one_class else y.copy() if is_pandas(y) and len(rows) < bank.n else labels
+        if is_pandas(y) and len(rows) < bank.n:
+            y = y.copy()  # its ids say which rows are labelled
+        elif not one_class:
+            y = labels
         self.arguments = {"K": bank, "y": y, "C": self.C, **settings, **self._options(options)}
 
     def _options(self, options: Any) -> dict[str, Any]:
@@ -60,6 +61,8 @@ class NamedProblem(KernelProblem):
 class SVM(NamedProblem):
     """The support vector machine on one kernel."""
 
+    parameter_names = ("C", *DEFAULT_OPTIONS)
+
     def __init__(self, K: Any, y: Any = None, C: float = 1.0, **options: Unpack[LossOptions]) -> None:
         bank = as_bank(K)
         if len(bank) != 1:
@@ -69,6 +72,8 @@ class SVM(NamedProblem):
 
 class SKM(NamedProblem):
     """The support kernel machine (Bach, Lanckriet and Jordan, 2004): η ≥ 0 with Σ d_m² η_m = 1, d the `block_weights`."""
+
+    parameter_names = ("C", "block_weights", *DEFAULT_OPTIONS)
 
     def __init__(
         self, K: Any, y: Any = None, C: float = 1.0, block_weights: Any = None, **options: Unpack[LossOptions]
@@ -88,6 +93,8 @@ class SKM(NamedProblem):
 class LpMKL(NamedProblem):
     """ℓp-norm MKL (Kloft et al., 2011): η ≥ 0 with ‖η‖_p ≤ 1. For p > 1 the weights are dense, and add up to more than 1."""
 
+    parameter_names = ("C", "p", *DEFAULT_OPTIONS)
+
     def __init__(self, K: Any, y: Any = None, C: float = 1.0, p: float = 2.0, **options: Unpack[LossOptions]) -> None:
         bank = as_bank(K)
         self._declare(bank, y, C, NormBall(p, _unless_null(np.ones(len(bank)), bank)), options, p=float(p))
@@ -100,6 +107,7 @@ class LanckrietQCQP(NamedProblem):
     Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in the trace, and the result predicts them.
     """
 
+    parameter_names = ("C", "trace", *DEFAULT_OPTIONS)
     transductive = True
 
     def __init__(
@@ -122,6 +130,8 @@ class TraceCriterion(NamedProblem):
 
     The result's `criterion` is the product itself.
     """
+
+    parameter_names = ("C", "trace", "class_weight", "sample_weight")
 
     def __init__(
         self,
@@ -155,7 +165,9 @@ class TraceCriterion(NamedProblem):
     def _curvatures(self, a: Array, q: Array) -> tuple[float, float]:
         """No kernel has a'Ka above ‖a‖² times its centred trace, which bounds those that can't be evaluated."""
         computed, most = super()._curvatures(a, q)
-        return computed, max(most, self.trace * float(np.vdot(a, a))) if self._hidden else most
+        if self._hidden:
+            most = max(most, self.trace * float(np.vdot(a, a)))
+        return computed, most
 
     def _options(self, options: Any) -> dict[str, Any]:
         return {key: value for key, value in options.items() if key != "loss"}

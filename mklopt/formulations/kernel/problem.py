@@ -11,7 +11,8 @@ import numpy as np
 from mklopt.base.alignment import aligned
 from mklopt.base.arrays import Array, Indices, as_floats, as_shaped, counted, is_pandas, positions
 from mklopt.base.offsets import exactly_balanced
-from mklopt.formulations.kernel import conic, description, explanation, presolve
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.kernel import conic, explanation, presolve
 from mklopt.formulations.kernel.certificate import (
     DualHalf,
     PrimalHalf,
@@ -19,18 +20,18 @@ from mklopt.formulations.kernel.certificate import (
     primal_half,
     primal_half_about_offsets,
 )
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.loss import Loss
-from mklopt.formulations.kernel.machine import KernelMachine
+from mklopt.formulations.kernel.model import KernelMachine, count_kernels
 from mklopt.formulations.kernel.point import KernelPoint
 from mklopt.formulations.kernel.rays import exact_ray
-from mklopt.formulations.kernel.targets import DEFAULT_OPTIONS
 from mklopt.formulations.kernel.weight_sets import NormBall, WeightSet
 from mklopt.formulations.problem import Bounds, ConicModel, Problem, Ray, Reduction
 from mklopt.kernels.bank import KernelBank, as_bank
 from mklopt.kernels.stack import KernelStack
 
 if TYPE_CHECKING:
-    from mklopt.formulations.explanation import Description, Explanation
+    import pandas as pd
 
 # The classes may coincide if their squared distance in feature space is below this share of their squared length.
 COINCIDENT = 1e-13
@@ -48,6 +49,8 @@ class KernelProblem(Problem[KernelPoint]):
         labelled: The rows of the kernels that the loss is on; by default all.
     """
 
+    takes = "kernels"
+    summary_of = "kernel"
     rounding_remedy = "Centre and scale the columns, or normalise the kernels; or else lower C, or raise tol."
     centres: ClassVar[bool] = True  # whether columns far from 0 may be moved to it, since the bias makes up for that
 
@@ -71,7 +74,7 @@ class KernelProblem(Problem[KernelPoint]):
             if weight_set.costs.shape != (len(self.kernels),):
                 raise ValueError(f"there are {len(self.kernels)} kernels, but {weight_set.costs.size} costs")
             self.conic_forms = ("socp", "qcqp")
-        self.notes = getattr(self.bank, "notes", ())
+        self.notes = self.bank.notes
         if unlabelled := self.bank.n - self.kernels.n:
             self.notes += (f"{unlabelled} of the {self.bank.n} rows are unlabelled; predict() gives their labels.",)
 
@@ -107,16 +110,21 @@ class KernelProblem(Problem[KernelPoint]):
         by the best one. Each bound allows for its own rounding.
         """
         weights = np.array(self.weight_set.repair(self._read_weights(weights)), float)
-        coef = None if coef is None else self._read_samples(coef, "coef")
-        a = self.loss.signed(self._read_samples(alpha, "alpha")) if alpha is not None or coef is None else coef
-        a = self.loss.repair(a)
-        coef = a if coef is None else coef
+        if coef is not None:
+            coef = self._read_samples(coef, "coef")
+        if alpha is None and coef is not None:
+            a = self.loss.repair(coef)  # at the optimum, coef = Yα
+        else:
+            a = self.loss.repair(self.loss.signed(self._read_samples(alpha, "alpha")))
+        if coef is None:
+            coef = a
+
         g = self.kernels.apply(weights, coef)
-        q = self.kernels.quadratic_forms(a, known=(weights, g)) if coef is a else self.kernels.quadratic_forms(a)
-        primal, dual = self.primal_half(weights, coef, g), self._dual_half(a, q)
-        point = KernelPoint(
-            weights, self.loss.shaped(primal.coef), self.loss.shaped(primal.bias), self.loss.alpha(dual.a)
-        )
+        q = self.kernels.quadratic_forms(a, known=(weights, g) if coef is a else None)
+        primal = self.primal_half(weights, coef, g)
+        dual = self._dual_half(a, q)
+        shaped = self.loss.shaped
+        point = KernelPoint(weights, shaped(primal.coef), shaped(primal.bias), self.loss.alpha(dual.a))
         return self._paired(primal, dual, point, a)
 
     def primal_half(self, weights: Array, coef: Array, g: Array | None = None) -> PrimalHalf:
@@ -162,33 +170,51 @@ class KernelProblem(Problem[KernelPoint]):
 
     def _paired(self, primal: PrimalHalf, dual: DualHalf, point: KernelPoint, a: Array) -> Bounds[KernelPoint]:
         """The bounds of two halves. If a hard margin isn't met, a may be near a ray."""
-        if not (self.loss.is_hard and np.isinf(primal.value) and self._classes_may_coincide(a)):
-            return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
-        return self.bounds(primal.value, dual.value, point, self.certify_ray(self.loss.alpha(a)), rounding=np.inf)
+        misses_margin = self.loss.is_hard and np.isinf(primal.value)
+        if misses_margin and self._classes_may_coincide(a):
+            ray = self.certify_ray(self.loss.alpha(a))
+            return self.bounds(primal.value, dual.value, point, ray, rounding=np.inf)
+        return self.bounds(primal.value, dual.value, point, rounding=primal.rounding + dual.rounding)
 
     def gap_unit(self, primal: float) -> float:
         return max(abs(primal), self._gap_floor)
 
     def reduce(self) -> Reduction:
-        return presolve.reduce(self, KernelProblem)
+        def build(kernels: KernelStack, loss: Loss, weight_set: WeightSet) -> KernelProblem:
+            reduced = KernelProblem(kernels, loss, weight_set)
+            reduced.conic_forms = self.conic_forms
+            return reduced
+
+        return presolve.reduce(self.kernels, self.loss, self.weight_set, build)
 
     def model(self, point: KernelPoint) -> KernelMachine:
         return KernelMachine(self.bank, self.loss, self.labelled, point)
 
-    def describe(self) -> Description:
-        return description.describe(self)
+    def summary(self, point: KernelPoint) -> pd.Series:
+        return KernelMachine(self.bank, self.loss, self.labelled, point).weights
 
-    def _explain(self, bounds: Bounds[KernelPoint]) -> Explanation:
-        return explanation.explain(self, bounds)
+    def count_kept(self, point: KernelPoint) -> int:
+        return count_kernels(point.weights, self.bank.traces)
+
+    def describe(self) -> Description:
+        return explanation.describe(repr(self), self.loss, *explanation.formulas_of(self.weight_set))
+
+    def _explain(self, bounds: Bounds[KernelPoint], support: float | None = None) -> Explanation:
+        ids = self.labelled if self.bank.ids is None else self.bank.ids[self.labelled]
+        f = self.model_values(bounds.point)
+        return explanation.explain(
+            bounds, self.kernels, self.loss, self.weight_set, f=f, ids=ids, names=self.bank.names, support=support
+        )
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        return conic.model(self, form, side)
+        assert isinstance(self.weight_set, NormBall)  # no other set has conic forms
+        return conic.model(self.kernels, self.loss, self.weight_set, form, side)
 
     def psd_orders(self, form: str) -> list[int]:
         return [self.kernels.n + self.loss.shape[1]] if form == "sdp" else []
 
     def conic_memory(self, form: str) -> float:
-        return conic.memory(self, form)
+        return conic.memory(self.kernels, self.loss.shape[1], form)
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -212,7 +238,9 @@ class KernelProblem(Problem[KernelPoint]):
         if self.loss.total:
             return 1e-6 * self.loss.total**2 * size
         spread = np.ptp(self.loss.b[counted_rows])
-        return 1e-6 * min(spread * np.median(self.loss.upper[counted_rows]), spread**2 / (size or 1.0))
+        typical_loss = spread * np.median(self.loss.upper[counted_rows])
+        typical_regulariser = spread**2 / (size or 1.0)
+        return 1e-6 * min(typical_loss, typical_regulariser)
 
     def _classes_may_coincide(self, a: Array) -> bool:
         """Whether Σ α_i y_i φ(x_i) is about 0 under every kernel. This only says when a ray is worth looking for."""

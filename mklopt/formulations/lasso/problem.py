@@ -2,42 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from mklopt.base.alignment import aligned_square, as_pandas, in_row_order
-from mklopt.base.arrays import EPS, Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
+from mklopt.base.arrays import Array, as_positive, as_symmetric, counted, dense, frozen, is_pandas, is_sparse
 from mklopt.formulations.explanation import Description, Explanation
-from mklopt.formulations.lasso import inputs, kkt
-from mklopt.formulations.lasso.least_squares import Unexplained, unexplained
-from mklopt.formulations.problem import Bounds, ConicModel, Parts, Point, Problem, Reduction
-from mklopt.kernels.table import Table
+from mklopt.formulations.lasso import certificate, conic, explanation, inputs
+from mklopt.formulations.lasso.least_squares import LeastSquares, least_squares
+from mklopt.formulations.lasso.model import LassoModel
+from mklopt.formulations.lasso.point import LassoPoint
+from mklopt.formulations.problem import Bounds, ConicModel, Problem, Reduction
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 EXACT_FIT = 1e-16  # of b'b: where the optimum can be 0, a gap is measured against no less
-
-
-@dataclass(frozen=True, eq=False)
-class LassoPoint(Point):
-    coef: Array  # x, (p,)
-    residual: Array  # the dual variable r, (n,), which is b - Ax at the optimum
-    dual_parts: ClassVar[tuple[str, ...]] = ("residual",)
-
-
-@dataclass(frozen=True, eq=False)
-class LassoModel(LassoPoint):
-    """The coefficients, with the names of their features."""
-
-    names: Sequence[Any] | None
-
-    def predict(self, new: Any) -> Array:
-        """Ax for new rows. A DataFrame's columns are matched by name."""
-        header = Table(np.empty((0, len(self.coef))), None, self.names)
-        return header.like(new).values @ self.coef
 
 
 class Lasso(Problem[LassoPoint]):
@@ -53,6 +36,8 @@ class Lasso(Problem[LassoPoint]):
         names: The names of the features, if A does not carry them.
     """
 
+    takes = "design"
+    parameter_names = ("penalty", "names")
     conic_forms = ("qp",)
     rounding_remedy = "Centre and scale the columns, drop any that the others determine, or raise the penalty."
 
@@ -127,26 +112,22 @@ class Lasso(Problem[LassoPoint]):
     def feasible_residual(self, residual: Array, correlations: Array) -> Array:
         """The best feasible multiple of r, given A'r. With no penalty that would be 0, so it is the best of all r."""
         if self.penalty == 0:
-            return self._unexplained.residual.copy()
-        squared, along = float(residual @ residual), float(self.b @ residual)
-        peak = (np.abs(correlations) + 5 * EPS * np.sqrt(squared) * self._lengths).max()  # with the rounding of A'r
-        most = self.penalty / peak if peak > 0 else np.inf
-        return residual * (min(max(along / squared, -most), most) if squared > 0 else 0.0)
+            return self._least_squares.residual.copy()
+        return residual * certificate.best_multiple(self.b, residual, correlations, self.penalty, self._lengths)
 
     @cached_property
-    def _unexplained(self) -> Unexplained:
-        return unexplained(dense(self.A), self.b)
+    def _least_squares(self) -> LeastSquares:
+        return least_squares(dense(self.A), self.b)
 
     def relative_gap(self, coef: Array, residual: Array, correlations: Array) -> float:
         """For a solver that has r = b - Ax and A'r at hand."""
         primal = self.primal_value(coef, residual)
-        return (primal - self.dual_value(self.feasible_residual(residual, correlations))) / (
-            self.gap_unit(primal) or 1.0
-        )
+        dual = self.dual_value(self.feasible_residual(residual, correlations))
+        return (primal - dual) / (self.gap_unit(primal) or 1.0)
 
     def gap_unit(self, primal: float) -> float:
         floor = EXACT_FIT * float(self.b @ self.b)
-        can_be_zero = self.penalty == 0 and self._unexplained.bound < 1e-4 * floor
+        can_be_zero = self.penalty == 0 and self._least_squares.bound < 1e-4 * floor
         return max(primal, floor) if can_be_zero else primal
 
     def start(self) -> LassoPoint:
@@ -156,59 +137,41 @@ class Lasso(Problem[LassoPoint]):
         """The bounds that anyone's x and r prove. By default x is 0 and r is b - Ax; r is scaled to be feasible."""
         n, p = self.A.shape
         coef = np.zeros(p) if coef is None else inputs.as_vector(coef, "coef", p, self.names)
-        own = self.residual_of(coef)
-        residual = own if residual is None else inputs.as_vector(residual, "residual", n)
+        misfit = self.residual_of(coef)  # b - Ax
+        residual = misfit if residual is None else inputs.as_vector(residual, "residual", n)
         residual = self.feasible_residual(residual, residual @ self.A)
-        # b - Ax is off by at most this length, and b'r - ½‖r‖² by the rounding of its terms.
-        error = EPS * (np.linalg.norm(own) + (2 + np.sqrt(np.count_nonzero(coef))) * self._lengths @ np.abs(coef))
-        primal, dual = self.primal_value(coef, own), self.dual_value(residual)
-        above = error * (np.linalg.norm(own) + error / 2) + 8 * EPS * primal
-        below = 4 * EPS * np.abs(residual) @ (np.abs(self.b) + np.abs(residual))
-        if self.penalty == 0:
-            below = max(below, dual - self._unexplained.bound)
+
+        primal = self.primal_value(coef, misfit)
+        above = certificate.rounding_of_primal(primal, coef, misfit, self._lengths)
+        dual = self.dual_value(residual)
+        below = certificate.rounding_of_dual(self.b, residual)
+        if self.penalty == 0:  # no r is exactly feasible, so the bound is that of least squares
+            below = max(below, dual - self._least_squares.bound)
         return self.bounds(primal + above, max(dual - below, 0.0), LassoPoint(coef, residual), rounding=above + below)
 
     def reduce(self) -> Reduction:
         """With no penalty, the bound's factorisation comes first, so that a time limit can refuse it."""
         if self.penalty == 0:
-            _ = self._unexplained
+            _ = self._least_squares
         return super().reduce()
 
     def model(self, point: LassoPoint) -> LassoModel:
         return LassoModel(point.coef, point.residual, self.names)
 
+    def summary(self, point: LassoPoint) -> pd.Series:
+        import pandas as pd
+
+        return pd.Series(point.coef, self.names, name="coef", dtype=float)
+
     def describe(self) -> Description:
-        return Description(repr(self), kkt.PRIMAL, kkt.DUAL)
+        return explanation.describe(repr(self))
 
     def _explain(self, bounds: Bounds[LassoPoint]) -> Explanation:
         x, r = bounds.point.coef, bounds.point.residual
-        return kkt.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
+        return explanation.explain(bounds.gap, x, r, self.residual_of(x), r @ self.A, self.penalty, self.names)
 
     def conic_model(self, form: str, side: str | None = None) -> ConicModel:
-        """Both sides see columns and a response of unit norm: x_j = ‖b‖ u_j / ‖A_j‖, and r = ‖b‖ v."""
-        import cvxpy as cp
-
-        norms, size = self.column_norms, float(np.linalg.norm(self.b)) or 1.0
-        A, b, limits = self.A * (1 / norms), self.b / size, self.penalty / norms / size
-        v: Any = cp.Variable(len(b), name="residual")
-        if side == "dual":
-            upper, lower = A.T @ v <= limits, A.T @ v >= -limits
-            model = cp.Problem(cp.Maximize(size**2 * (b @ v - cp.sum_squares(v) / 2)), [upper, lower])
-        else:
-            u: Any = cp.Variable(len(norms), name="coef")
-            objective = cp.sum_squares(v) / 2 + limits @ cp.abs(u)
-            model = cp.Problem(cp.Minimize(size**2 * objective), [fit := v == b - A @ u])
-
-        def read() -> list[Parts]:
-            scaled = np.subtract(upper.dual_value, lower.dual_value) / size**2 if side == "dual" else u.value
-            coef, residual = size * scaled / norms, size * v.value
-            rounded = np.where(np.abs(scaled) > limits - np.abs(v.value @ A), coef, 0.0)
-            readings: list[Parts] = [{"coef": rounded, "residual": residual}, {"coef": coef, "residual": residual}]
-            if side != "dual":  # a solver that writes ‖v‖² as a cone knows the multiplier far better than v
-                readings.append({"coef": rounded, "residual": -fit.dual_value / size})
-            return readings
-
-        return ConicModel(model, read)
+        return conic.model(self.A, self.b, self.penalty, self.column_norms, side or "primal")
 
     def conic_memory(self, form: str) -> float:
         return 300.0 * self.A.size

@@ -1,32 +1,33 @@
 """Localized multiple kernel learning (Gönen and Alpaydın, 2008)."""
 
+from __future__ import annotations
+
 from dataclasses import replace
 from math import nan
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 import numpy as np
 
 from mklopt.base.alignment import aligned, in_row_order
 from mklopt.base.arrays import Array, as_positive, as_shaped, is_pandas
-from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
+from mklopt.base.feature_matrix import FeatureMatrix
+from mklopt.formulations.explanation import Description, Explanation
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.kernel.classes import SKM
-from mklopt.formulations.kernel.targets import LossOptions
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions
+from mklopt.formulations.kernel.model import count_kernels
+from mklopt.formulations.localized import explanation
 from mklopt.formulations.localized.gate import Gate, Gated
-from mklopt.formulations.localized.machine import LocalizedMachine, LocalizedPoint
+from mklopt.formulations.localized.model import LocalizedMachine
+from mklopt.formulations.localized.point import LocalizedPoint
 from mklopt.formulations.problem import Bounds, Problem
 from mklopt.kernels.bank import KernelBank
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.table import Table
 
-TILT = 0.1  # the length of each kernel's column of V at the start
+if TYPE_CHECKING:
+    import pandas as pd
 
-
-class Stationarity(Explanation):
-    """The conditions of a stationary point. They bound nothing, so there is no gap to split."""
-
-    def _summary(self) -> list[str]:
-        return ["The problem is not convex: these conditions say nothing of other gates."]
+START_NORM = 0.1  # the length of each kernel's column of V at the start
 
 
 class LocalizedMKL(Problem[LocalizedPoint]):
@@ -43,6 +44,9 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         options: Those of `make_loss`.
     """
 
+    takes = "kernels"
+    parameter_names = ("C", "penalty", "features", *DEFAULT_OPTIONS)
+    summary_of = "kernel"
     convex = False
 
     def __init__(
@@ -64,7 +68,7 @@ class LocalizedMKL(Problem[LocalizedPoint]):
     def start(self) -> LocalizedPoint:
         """Nearly equal gates. Exactly equal ones are a saddle point if kernels repeat, as in the paper's linear experts."""
         svm, V = self._global.start(), np.random.default_rng(0).standard_normal(self._gate_shape)
-        return LocalizedPoint(TILT * V / np.sqrt(len(V)), svm.coef, svm.bias, svm.alpha)
+        return LocalizedPoint(START_NORM * V / np.sqrt(len(V)), svm.coef, svm.bias, svm.alpha)
 
     def inner(self, V: Array, kernels: KernelStack | None = None) -> KernelProblem:
         """The convex problem that is left when the gate is held: an SVM. `kernels` may be a stored copy of the bank."""
@@ -98,27 +102,19 @@ class LocalizedMKL(Problem[LocalizedPoint]):
     def model(self, point: LocalizedPoint) -> LocalizedMachine:
         return LocalizedMachine(self.bank, self.loss, self._global.labelled, point, self.gate, self.features)
 
+    def summary(self, point: LocalizedPoint) -> pd.Series:
+        return self.model(point).weights
+
+    def count_kept(self, point: LocalizedPoint) -> int:
+        return count_kernels(self.summary(point).to_numpy(), self.bank.traces)
+
     def describe(self) -> Description:
-        svm = self._global.describe().primal[0]
-        objective = Formula(
-            svm.text.replace("η, c, b of  ", "V, c, b of  ½ λ‖V‖² + "),
-            svm.latex.replace(r"\eta, c, b} \ ", r"V, c, b} \ \frac{\lambda}{2} \|V\|^2 + "),
-        )
-        model = Formula(
-            "f = K_η c + b,  K_η(x, z) = Σ η_m(x) K_m(x, z) η_m(z)",
-            r"f = K_\eta c + b, \quad K_\eta(x, z) = \sum_m \eta_m(x) K_m(x, z) \eta_m(z)",
-        )
-        gate = Formula("η_m(x) ∝ exp(v_m'x + v_m0)", r"\eta_m(x) \propto \exp(v_m^\top x + v_{m0})")
-        return Description(f"{self!r}, which is not convex", [objective, model, gate], [])
+        return explanation.describe(repr(self), self._global.describe().primal[0])
 
     def _explain(self, bounds: Bounds[LocalizedPoint]) -> Explanation:
         point = bounds.point
-        slope = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
-        conditions = [
-            Condition("inner SVM", "primal = dual at this gate", self.inner_bounds(point).gap, "α", point.alpha.max()),
-            Condition("gate stationarity", "∇J(V) = 0", slope, ""),
-        ]
-        return Stationarity(nan, conditions, {}, {"gates": self.model(point).gates()})
+        gradient_norm = float(np.linalg.norm(self.gradient(point.gate, self.loss.signed(point.alpha))))
+        return explanation.explain(point, self.inner_bounds(point).gap, gradient_norm, self.model(point).gates())
 
     @property
     def sizes(self) -> dict[str, int]:
@@ -132,12 +128,12 @@ class LocalizedMKL(Problem[LocalizedPoint]):
         return Gated(self.bank if kernels is None else kernels, gates, gates)
 
 
-def _gate_features(bank: KernelBank, features: Any) -> Table:
+def _gate_features(bank: KernelBank, features: Any) -> FeatureMatrix:
     if features is None:
         if bank.table is None:
             raise ValueError("the gate reads features, which precomputed or joined kernels lack. Pass features=X.")
         return bank.table
-    table = Table.of(in_row_order(features, "features", bank.ids))
+    table = FeatureMatrix.of(in_row_order(features, "features", bank.ids))
     if table.values.shape[0] != bank.n:
         raise ValueError(f"features has {table.values.shape[0]} rows, but the kernels have {bank.n}")
     return table if table.ids is not None else replace(table, ids=bank.ids)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Unpack
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,25 +12,20 @@ from mklopt.base.alignment import aligned
 from mklopt.base.arrays import EPS, Array, Indices, as_shaped, listed
 from mklopt.base.memory import too_large
 from mklopt.base.spectra import eigenpairs, positive_root
-from mklopt.formulations.explanation import Condition, Description, Explanation, Formula
-from mklopt.formulations.kernel import KernelPoint, description, explanation, schur
+from mklopt.formulations.explanation import Description, Explanation
+from mklopt.formulations.kernel import KernelPoint, schur
 from mklopt.formulations.kernel.certificate import dual_half
 from mklopt.formulations.kernel.classes import NamedProblem, trace_budget
 from mklopt.formulations.kernel.conic_parts import coef_for, ray_readings, rounded_to_support
-from mklopt.formulations.kernel.targets import LossOptions
+from mklopt.formulations.kernel.inputs import DEFAULT_OPTIONS, LossOptions
 from mklopt.formulations.problem import Bounds, ConicModel, Parts, Problem, Reduction
+from mklopt.formulations.signed import explanation
 from mklopt.formulations.signed.basis import DISTINCT, ROUNDING, Basis
+from mklopt.formulations.signed.point import SignedPoint
 from mklopt.formulations.signed.weights import SignedWeights
 from mklopt.kernels.bank import as_bank
 
 FLAT = 1e-5  # a kernel whose centred trace is below this share of its trace is nearly constant
-
-
-@dataclass(frozen=True, eq=False)
-class SignedPoint(KernelPoint):
-    multiplier: Array  # Z of K_η ⪰ 0, on all rows, labelled or not
-
-    dual_parts: ClassVar[tuple[str, ...]] = ("alpha", "multiplier")
 
 
 class LanckrietSDP(NamedProblem):
@@ -43,6 +37,7 @@ class LanckrietSDP(NamedProblem):
     Rows past `len(y)`, or ids that y lacks, are unlabelled: they count in both constraints, and the result predicts them.
     """
 
+    parameter_names = ("C", "trace", *DEFAULT_OPTIONS)
     transductive = True
     centres = False  # K_η ⪰ 0 is asked of the kernels as they are
     conic_forms = ("sdp",)
@@ -93,18 +88,26 @@ class LanckrietSDP(NamedProblem):
         η moves toward equal shares until K_η ⪰ 0. Z is corrected within the span of the kernels, and then gains εI.
         """
         weights = self.weight_set.repair(self._read_weights(weights))
-        a = self._read_samples(coef, "coef") if alpha is None else self.loss.signed(self._read_samples(alpha, "alpha"))
-        a = self.loss.repair(a)
-        primal = self.primal_half(weights, a if coef is None else self._read_samples(coef, "coef"))
-        missed = self._rounding_of_weights(weights, primal.coef)
-        primal = primal._replace(value=primal.value + missed, rounding=primal.rounding + missed)
-        padded = np.zeros(self.bank.n)
+        if alpha is None:
+            a = self.loss.repair(self._read_samples(coef, "coef"))  # at the optimum, coef = Yα
+        else:
+            a = self.loss.repair(self.loss.signed(self._read_samples(alpha, "alpha")))
+        coef = a if coef is None else self._read_samples(coef, "coef")
+
+        primal = self.primal_half(weights, coef)
+        allowance = self._rounding_of_weights(weights, primal.coef)
+        primal = primal._replace(value=primal.value + allowance, rounding=primal.rounding + allowance)
+
+        padded = np.zeros(self.bank.n)  # a, with zeros on the unlabelled rows
         padded[self.labelled] = a[:, 0]
-        t, Z = self.weight_set.repair_multiplier(self.basis.E @ padded @ padded, self._read_multiplier(multiplier))
-        most = self.trace * t + self._rounding_of_equations(weights, a, Z, t)
+        forms = self.basis.E @ padded @ padded
+        t, Z = self.weight_set.repair_multiplier(forms, self._read_multiplier(multiplier))
+        curvature = self.trace * t  # it bounds σ(q) from above
+        most_curvature = curvature + self._rounding_of_equations(weights, a, Z, t)
         if self._hides_a_kernel:  # no K ⪰ 0 has a'Ka above ‖a‖² times its trace
-            most = max(most, self.trace * float(padded @ padded))
-        dual = dual_half(self.loss, a, self.trace * t, most)
+            most_curvature = max(most_curvature, self.trace * float(padded @ padded))
+        dual = dual_half(self.loss, a, curvature, most_curvature)
+
         point = SignedPoint(weights, primal.coef[:, 0], primal.bias[0], self.loss.alpha(dual.a), dual.scale**2 * Z)
         return self._paired(primal, dual, point, a)
 
@@ -113,11 +116,11 @@ class LanckrietSDP(NamedProblem):
 
         The rounding of Z meets only K_η. Where kernel values are rounded too, it meets each kernel before they cancel.
         """
-        traces, live, n = self.bank.traces, self.weight_set.live, len(Z)
+        traces, live = self.bank.traces, self.weight_set.live
         size = np.abs(weights) @ traces
         is_exact = self.bank.supplied is not None and self.bank.normalize is None
         of_forms = (self.kernels.rounding_of_forms(a)[live] / traces[live]).max()  # the basis mixes the kernels
-        of_multiplier = 32 * EPS * np.linalg.norm(Z) / n
+        of_multiplier = 32 * EPS * np.linalg.norm(Z) / len(Z)
         return size * (of_forms + 16 * EPS * abs(t)) + of_multiplier * (self.trace if is_exact else size)
 
     @cached_property
@@ -138,14 +141,12 @@ class LanckrietSDP(NamedProblem):
     def _read_multiplier(self, Z: Any) -> Array:
         if Z is None:
             return np.zeros((self.bank.n, self.bank.n))
-        for _ in ("rows", "columns"):
-            Z = aligned(Z, "multiplier", self.bank.ids)
-            Z = getattr(Z, "T", Z)
+        Z = aligned(Z, "multiplier", self.bank.ids, self.bank.ids)
         return as_shaped(Z, "multiplier", (self.bank.n, self.bank.n))
 
     def reduce(self) -> Reduction:
         """The presolve is the basis, which has no units and no idle kernels. Each solve makes it, on its own clock."""
-        vars(self.weight_set).pop("basis", None)
+        self.weight_set = SignedWeights(self.bank, self.trace)  # a new one has no basis yet
         self.notes = tuple(dict.fromkeys([*self.notes, *self._notes_on_dependence()]))
         return Problem.reduce(self)
 
@@ -187,31 +188,11 @@ class LanckrietSDP(NamedProblem):
         return [len(self.basis.roots) + 1]
 
     def describe(self) -> Description:
-        c = f"{self.trace:g}"
-        constraint = Formula(f"K_η ⪰ 0,  tr K_η = {c}", rf"K_\eta \succeq 0, \quad \mathrm{{tr}}\,K_\eta = {c}")
-        support = Formula(
-            f"σ(q) = min of {c} t over Z ⪰ 0 with q_m + ⟨Z, K_m⟩ = t tr K_m",
-            rf"\sigma(q) = \min_{{t, Z \succeq 0}} \ {c}\,t \quad \mathrm{{with}} \quad "
-            r"q_m + \langle Z, K_m \rangle = t\,\mathrm{tr}\,K_m",
-        )
-        return description.describe(self, (constraint, support))
+        return explanation.describe(repr(self), self.loss, self.trace)
 
-    def _explain(self, bounds: Bounds[Any]) -> Explanation:
-        """The kernels' term is ½ ⟨Z, K_η⟩. Weights of both signs don't split it, so it is split by eigenvector of K_η."""
-        import pandas as pd
-
+    def _explain(self, bounds: Bounds[Any], support: float | None = None) -> Explanation:
         point = bounds.point
-        K, Z, a = self.bank.combine(point.weights), point.multiplier, self.loss.signed(point.alpha)
-        base = explanation.explain(self, bounds, 2 * (self.loss.gains(a).sum() - bounds.dual))
-        values, vectors = np.linalg.eigh(K)
-        masses = ((Z @ vectors) * vectors).sum(axis=0)
-        spectrum = pd.DataFrame({"eigenvalue": values, "multiplier": masses, "gap": np.maximum(values * masses, 0) / 2})
-        t = (self.quadratic_forms(point.alpha) @ point.weights + np.vdot(Z, K)) / self.trace
-        conditions = [
-            Condition("semidefinite kernel", "K_η ⪰ 0", max(-values[0], 0.0), "Z", np.abs(Z).max()),
-            Condition("trace", f"tr K_η = {self.trace:g}", abs(K.trace() - self.trace), "t", t),
-            *(each for each in base.kkt if each.name != "kernel complementarity"),
-            Condition("kernel complementarity", "⟨Z, K_η⟩ = 0", 2 * base.terms["kernels"], "Z", np.abs(Z).max()),
-        ]
-        details = {"samples": base.samples, "kernels": base.kernels.drop(columns="gap"), "spectrum": spectrum}
-        return replace(base, kkt=conditions, details=details)
+        if support is None:  # the value of σ(q) that the dual bound stands for
+            support = 2 * (self.loss.gains(self.loss.signed(point.alpha)).sum() - bounds.dual)
+        K, q = self.bank.combine(point.weights), self.quadratic_forms(point.alpha)
+        return explanation.explain(super()._explain(bounds, support), point, K, q, self.trace)

@@ -16,29 +16,30 @@ from typing import Any, Self
 import numpy as np
 
 from mklopt.base.arrays import EPS, Array, Indices, dense
-from mklopt.kernels import function_spaces
-from mklopt.kernels import one_column_loops as loops
+from mklopt.base.feature_matrix import FeatureMatrix
+from mklopt.base.tiles import VALUES_PER_CALL, share_out, spans
+from mklopt.kernels._geometry import function_spaces
+from mklopt.kernels._sources import one_column_loops as loops
+from mklopt.kernels._sources.source import KernelSource, diagonal_table
 from mklopt.kernels.functions import Gaussian, Kernel, Polynomial
-from mklopt.kernels.source import VALUES_PER_CALL, Source, diagonal_table, share_out, spans
-from mklopt.kernels.table import Table
 
-LARGEST_REACH = 200.0  # a Gaussian that is narrower for its column needs too many terms
+LARGEST_SQUARE = 200.0  # of u; a Gaussian that is narrower for its column needs too many terms
 MOST_WIDTHS = 32  # more Gaussians than this on one column are better off sharing their distances
 ROUNDING = 37.0  # exp(-37) is below the rounding of the diagonal
 
 
-class OneColumn(Source):
+class OneColumn(KernelSource):
     """Those of `kernels` that it can take; `places` says which they are."""
 
     low_rank = True
 
-    def __init__(self, kernels: Sequence[Kernel], table: Table, unit_diagonal: bool) -> None:
+    def __init__(self, kernels: Sequence[Kernel], table: FeatureMatrix, unit_diagonal: bool) -> None:
         kinds = (Gaussian,) if unit_diagonal else (Gaussian, Polynomial)
         places = [m for m, kernel in enumerate(kernels) if type(kernel) in kinds and len(kernel.columns or ()) == 1]
         located = np.array(table.locate([kernels[m].columns[0] for m in places]), np.intp)
         self.columns, lines = np.unique(located, return_inverse=True)
         self.x = _lines_of(table, self.columns)  # (columns, training rows)
-        self.new: Table | None = None
+        self.new: FeatureMatrix | None = None
         settings = _settings([kernels[m] for m in places], lines, self.x)
         fit = _is_expandable(settings)
         self.places, self.settings = np.array(places, np.intp)[fit], _truncated(settings[fit], ROUNDING)
@@ -57,7 +58,7 @@ class OneColumn(Source):
 
     def accuracy(self, members: Indices) -> Array:
         own = self.settings[members]
-        return EPS * np.where(own["degree"] > 0, 4 * own["degree"], 8 + own["reach"])
+        return EPS * np.where(own["degree"] > 0, 4 * own["degree"], 8 + own["largest_square"])
 
     def function_spaces(self, members: Indices, rows: Indices) -> Iterator[Array]:
         for line, degree in np.unique(self.settings[["line", "degree"]][members]).tolist():
@@ -120,7 +121,7 @@ class OneColumn(Source):
         return _lines_of(self.new, self.columns[used]), lines
 
 
-def _lines_of(table: Table, columns: Indices) -> Array:
+def _lines_of(table: FeatureMatrix, columns: Indices) -> Array:
     return np.array(dense(table.select(columns.tolist())).T, order="C")
 
 
@@ -133,20 +134,21 @@ def _settings(kernels: Sequence[Any], lines: Indices, x: Array) -> Any:
     low, high, gaussian = x.min(axis=1)[lines], x.max(axis=1)[lines], settings["degree"] == 0
     settings["centre"] = centre = np.where(gaussian, (low + high) / 2, 0.0)
     settings["slope"] = np.sqrt(settings["gamma"] * np.where(gaussian, 2.0, 1 / settings["offset"]))
-    settings["reach"] = (settings["slope"] * np.maximum(high - centre, centre - low)) ** 2
+    settings["largest_square"] = (settings["slope"] * np.maximum(high - centre, centre - low)) ** 2
     return settings
 
 
 def _is_expandable(settings: Any) -> Any:
     gaussian, lines = settings["degree"] == 0, settings["line"]
-    short = (settings["reach"] <= LARGEST_REACH) & (np.bincount(lines, gaussian)[lines] <= MOST_WIDTHS)
-    in_range = (settings["reach"] < 1e30) & (settings["degree"] <= 16) & (settings["offset"] > 1e-6)  # of float64
+    short = (settings["largest_square"] <= LARGEST_SQUARE) & (np.bincount(lines, gaussian)[lines] <= MOST_WIDTHS)
+    # A polynomial's terms must stay within the range of float64.
+    in_range = (settings["largest_square"] < 1e30) & (settings["degree"] <= 16) & (settings["offset"] > 1e-6)
     return np.where(gaussian, short, in_range)
 
 
 def _truncated(settings: Any, exponent: float) -> Any:
     """With enough terms T for a tail of exp(-exponent), by Chernoff's bound T log(T / mean) - T + mean."""
-    mean = np.clip(settings["reach"], 1e-30, LARGEST_REACH)
+    mean = np.clip(settings["largest_square"], 1e-30, LARGEST_SQUARE)
     terms = mean + np.sqrt(2 * mean * exponent) + exponent
     for _ in range(3):  # Newton's steps, which stay above the root
         terms = (terms - mean + exponent) / np.log(terms / mean)
