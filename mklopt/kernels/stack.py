@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,6 +37,12 @@ class KernelStack:
     def __init__(self, parts: Sequence[Part], scales: Array, rows: Indices, cols: Indices, memory: float) -> None:
         self._parts, self._rows, self._cols = parts, rows, cols
         self.scales, self.memory = scales, memory
+
+    @classmethod
+    def in_memory(cls, matrices: Array, memory: float, scale: float = 1.0, rows: Indices | None = None) -> Self:
+        """Some rows, by default all, of `scale` times an (m, n, n) array. Nothing is checked or copied."""
+        members, rows = np.arange(len(matrices)), np.arange(matrices.shape[1]) if rows is None else rows
+        return cls([Part(Stored(matrices), members, members)], np.full(len(members), scale), rows, rows, memory)
 
     def __len__(self) -> int:
         return len(self.scales)

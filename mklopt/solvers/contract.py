@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeVar
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeGuard, TypeVar
 
 from mklopt.base.jit import clock
 from mklopt.formulations.problem import Parts
@@ -102,6 +102,17 @@ class SolverUnavailable(ImportError):
     """A package or licence is missing."""
 
 
+_offered: dict[tuple[type, type], bool] = {}
+
+
+def offers(problem: object, capability: type[T]) -> TypeGuard[T]:
+    """Whether a problem meets a protocol. Checking takes as long as a small solve, so each class is checked once."""
+    key = type(problem), capability
+    if key not in _offered:
+        _offered[key] = isinstance(problem, capability)
+    return _offered[key]
+
+
 class Method:
     """A solver that also says what it is and which problems it fits."""
 
@@ -112,7 +123,7 @@ class Method:
 
     def lacks(self, problem: Any) -> str | None:
         """What the problem would have to offer, or None if it fits."""
-        return None if isinstance(problem, self.requires) else self.needs
+        return None if offers(problem, self.requires) else self.needs
 
     def refusal(self, problem: Any) -> str | None:
         """Why a presolved problem that fits is too large, or None. This must not take the memory in question."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from mklopt.solvers.kernel.ball_model import ball_model
+from mklopt.solvers.kernel.boundary import boundary_at
 
 import mklopt
 from benchmarks.support.random_problems import random_problem
@@ -48,7 +48,7 @@ def test_pivots_solve_the_step_qp(loss):
     a = loss.project(np.random.default_rng(0).normal(size=loss.shape))
     G, H = K @ a, np.tensordot(weights, K, 1)
     q = np.tensordot(G, a)
-    qp = StepQP(loss, H, 0.01, a, weights, G, q, ball_model(NormBall(1, np.ones(5)), weights, q))
+    qp = StepQP(loss, H, 0.01, a, weights, G, q, boundary_at(NormBall(1, np.ones(5)), weights, q))
     list(qp.solve(1e-10, Run()))
 
     x, t = cp.Variable(30), cp.Variable()

@@ -66,12 +66,11 @@ class ProjectsInMetric(HasNormal, Protocol):
 class MayBeSimplex(Protocol):
     """A set that says whether solvers will see it as the unit simplex, η ≥ 0 with Σ η = 1."""
 
-    @property
     def is_simplex(self) -> bool: ...
 
 
 def is_simplex(weight_set: WeightSet) -> bool:
-    return isinstance(weight_set, MayBeSimplex) and weight_set.is_simplex
+    return isinstance(weight_set, MayBeSimplex) and weight_set.is_simplex()
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +99,6 @@ class NormBall:
     def dual_exponent(self) -> float:
         return np.inf if self.p == 1 else 1.0 if np.isinf(self.p) else self.p / (self.p - 1)
 
-    @property
     def is_simplex(self) -> bool:
         return self.p == 1
 

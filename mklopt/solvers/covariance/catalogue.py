@@ -1,7 +1,7 @@
 """The methods for the graphical lasso; `CovarianceAuto` states the rule of `auto`."""
 
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.contract import Method
+from mklopt.solvers.contract import Method, offers
 from mklopt.solvers.covariance.active_set import CovarianceActiveSet
 from mklopt.solvers.covariance.admm import CovarianceADMM
 from mklopt.solvers.covariance.auto import CovarianceAuto
@@ -22,4 +22,4 @@ METHODS: tuple[Method, ...] = (
 
 
 def auto(problem: Problem) -> Method | None:
-    return CovarianceAuto() if isinstance(problem, LogDetInBox) else None
+    return CovarianceAuto() if offers(problem, LogDetInBox) else None

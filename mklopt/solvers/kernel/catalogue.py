@@ -2,7 +2,7 @@
 
 from mklopt.formulations.kernel import NormBall
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.contract import Method
+from mklopt.solvers.contract import Method, offers
 from mklopt.solvers.kernel.active_set import KernelActiveSet
 from mklopt.solvers.kernel.first_order import KernelSpectralGradient
 from mklopt.solvers.kernel.interior_point import KernelInteriorPoint
@@ -32,7 +32,7 @@ def auto(problem: Problem) -> Method | None:
 
     The thresholds were set with benchmarks/auto.py.
     """
-    if not isinstance(problem, WeightedKernels):
+    if not offers(problem, WeightedKernels):
         return None
     ball, m = problem.weight_set, len(problem.kernels)
     if not isinstance(ball, NormBall):

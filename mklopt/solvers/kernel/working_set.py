@@ -7,7 +7,7 @@ import numpy as np
 
 from mklopt.base.arrays import Indices
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
-from mklopt.kernels.stack import Shelf
+from mklopt.kernels.stack import KernelCache
 from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.methods.working_set import Prices, leading
 from mklopt.solvers.svm import WeightedKernels
@@ -39,7 +39,7 @@ class SomeKernels:
 
     def __init__(self, steps: KernelSteps, problem: WeightedKernels, start: KernelPoint, run: Run) -> None:
         self.steps, self.problem, self.start, self.run = steps, problem, start, run
-        self.cache = Shelf(problem.kernels)
+        self.cache = KernelCache(problem.kernels)
         self.point, self.is_warm = start, run.warm
         self.members = np.arange(0)
         self.q = np.zeros(len(problem.kernels))

@@ -1,7 +1,7 @@
 """The methods for the Lasso."""
 
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.contract import Method
+from mklopt.solvers.contract import Method, offers
 from mklopt.solvers.lasso.coordinate_descent import LassoCoordinateDescent
 from mklopt.solvers.lasso.first_order import LassoFISTA
 from mklopt.solvers.lasso.method import PenalisedSquares
@@ -11,4 +11,4 @@ METHODS: tuple[Method, ...] = (LassoCoordinateDescent(), LassoFISTA())
 
 def auto(problem: Problem) -> Method | None:
     """Coordinate descent: the benchmark has no problem on which FISTA beats it."""
-    return LassoCoordinateDescent() if isinstance(problem, PenalisedSquares) else None
+    return LassoCoordinateDescent() if offers(problem, PenalisedSquares) else None

@@ -60,8 +60,7 @@ class ConicSolver(Method):
 
     def memory(self, problem: Problem) -> float:
         form = self.form_of(problem)
-        orders = problem.psd_orders(form) if hasattr(problem, "psd_orders") else ()
-        return problem.conic_memory(form) + self.own_memory(orders)
+        return problem.conic_memory(form) + self.own_memory(problem.psd_orders(form))
 
     def own_memory(self, orders: Sequence[int]) -> float:
         """The bytes that this solver needs beyond those that any would, for semidefinite cones of these orders."""

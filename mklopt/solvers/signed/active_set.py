@@ -18,9 +18,7 @@ import numpy as np
 from mklopt.base.arrays import Array
 from mklopt.formulations.kernel import KernelPoint, KernelProblem, NormBall
 from mklopt.formulations.signed import SignedPoint
-from mklopt.kernels.sourcing import Part
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.stored import Stored
 from mklopt.solvers.contract import Run, Steps, Work
 from mklopt.solvers.kernel.active_set import KernelActiveSet
 from mklopt.solvers.signed.cuts import Cuts
@@ -28,9 +26,10 @@ from mklopt.solvers.signed.method import SemidefiniteWeights, SignedMethod
 from mklopt.solvers.signed.saddle import Saddle, is_spent, least_slack
 from mklopt.solvers.svm.estimate import sample_gap
 
-E = lambda k, d: float(os.environ.get(k, d))
-MOST_MASTER_STEPS = 30
-LEAST_MASTER_TOL = 1e-14
+# Pricing is a linear problem. A slight pull toward the mixture, which fades with the gap, makes it a QP for the cuts.
+PULL_PER_GAP, LEAST_PULL, MOST_PULL = 10.0, 1e-8, 0.03  # in units of the gradient
+MOST_MIXING_STEPS = 30
+LEAST_MIXING_TOL = 1e-14
 
 
 @dataclass(frozen=True)
@@ -38,14 +37,14 @@ class SignedActiveSet(SignedMethod):
     """Keep an active set of semidefinite kernels, find their best mixture, and add the kernel that pricing finds.
 
     Args:
-        master: What finds the best mixture.
-        accuracy: The mixture is found to this share of the gap.
+        pricing_accuracy: How far outside the cone pricing may end before its point is moved in, as a share of the gap.
+        mixing_accuracy: The mixture is found to this share of what the new kernel can gain.
         patience: The method ends after this many steps in a row whose gap is only rounding error.
     """
 
     _: KW_ONLY
-    master: KernelActiveSet = KernelActiveSet(working_set=False)
-    accuracy: float = E("ACC", 0.1)
+    pricing_accuracy: float = 0.3
+    mixing_accuracy: float = 0.1
     patience: int = 12
 
     name = "active-set"
@@ -58,25 +57,31 @@ class SignedActiveSet(SignedMethod):
         active, cuts = _ActiveKernels(saddle, first.weights, first.a), Cuts(saddle)
         gap, failures = run.gap, 0
         while failures < self.patience:
-            e, a = active.mixture, active.a
-            products = saddle.kernels.products(a).reshape(len(e), -1)
-            gradient, f = -products @ a.ravel() / 2, (e @ products).reshape(a.shape)
-            unit = saddle.unit(a, f)
-            curvature = E("CUR", 1) * saddle.least_curvature(gradient, unit)
-            slack = max(gap ** E("SP", 2) * E("SL", 0.01), least_slack(run))
-            priced = yield from cuts.minimise(e, gradient, curvature * np.eye(len(e)), slack)
-            estimate = (sample_gap(saddle.loss, a, f) + priced.gap) / unit
-            yield saddle.candidate(saddle.answer(saddle.basis.R @ e, a, priced.root), a, f, estimate)
-            failures = failures + 1 if is_spent(estimate, run) else 0
-            gap = min(gap, estimate)
-            active.add(e + priced.step)
-            yield from active.mix(
-                self.master, run.nested(tol=max(self.accuracy * gap, LEAST_MASTER_TOL), gap=gap, warm=True)
-            )
+            gap, gain = yield from self._price(active, cuts, gap, run)
+            tol = max(self.mixing_accuracy * min(gap, gain), LEAST_MIXING_TOL)
+            yield from active.mix(run.nested(tol=tol, gap=gap, warm=True))
+            failures = failures + 1 if is_spent(gap, run) else 0
+
+    def _price(self, active: "_ActiveKernels", cuts: Cuts, gap: float, run: Run) -> Work[tuple[float, float]]:
+        """Add the best kernel for the present a, and offer the mixture with that problem's multiplier.
+
+        Return the least gap so far, and the most that the new kernel can gain. Both are relative.
+        """
+        saddle, e, a = active.saddle, active.mixture, active.a
+        products = saddle.kernels.products(a).reshape(len(e), -1)
+        gradient, f = -products @ a.ravel() / 2, (e @ products).reshape(a.shape)
+        unit = saddle.unit(a, f)
+        pull = saddle.least_curvature(gradient, unit, share=min(max(PULL_PER_GAP * gap, LEAST_PULL), MOST_PULL))
+        slack = max(self.pricing_accuracy * gap, least_slack(run))
+        priced = yield from cuts.minimise(e, gradient, pull * np.eye(len(e)), slack)
+        active.add(e + priced.step)
+        estimate = (sample_gap(saddle.loss, a, f) + priced.gap) / unit
+        yield saddle.candidate(saddle.answer(saddle.basis.R @ e, a, priced.root), a, f, estimate)
+        return min(gap, estimate), abs(gradient @ priced.step) / unit
 
 
 class _ActiveKernels:
-    """Points e of the weight set, the kernel of each, their shares in the mixture, and the SVM's a on that."""
+    """Points e of the weight set, the kernel of each, their shares in the mixture, and the SVM's a on that mixture."""
 
     def __init__(self, saddle: Saddle, e: Array, a: Array) -> None:
         self.saddle, self.a = saddle, a
@@ -87,33 +92,23 @@ class _ActiveKernels:
         return self.shares @ self.points
 
     def add(self, e: Array) -> None:
-        """Bring in a point with the share 0, in place of those that have that share."""
-        kept = self.shares > 0
-        kept[-int(E("KEEP", 1)) :] = True
-        self.points = np.vstack([self.points[kept], e])
-        self.kernels = np.concatenate([self.kernels[kept], self.saddle.kernels.combine(e)[None]])
-        self.shares = np.append(self.shares[kept], 0.0)
+        """Bring in a point with the share 0. Others of that share leave, but the newest gets a second chance."""
+        stays = self.shares > 0
+        stays[-1] = True
+        self.points = np.vstack([self.points[stays], e])
+        self.kernels = np.concatenate([self.kernels[stays], self.saddle.kernels.combine(e)[None]])
+        self.shares = np.append(self.shares[stays], 0.0)
 
-    def mix(self, solver: KernelActiveSet, run: Run) -> Work[None]:
+    def mix(self, run: Run) -> Work[None]:
         """Find the best shares, to the run's tolerance."""
-        loss, members, samples = self.saddle.loss, np.arange(len(self.shares)), np.arange(len(self.a))
-        stack = KernelStack(
-            [Part(Stored(self.kernels), members, members)],
-            np.ones(len(members)),
-            samples,
-            samples,
-            self.saddle.kernels.memory,
-        )
-        master = KernelProblem(stack, loss, NormBall(1, np.ones(len(members))))
-        start = KernelPoint(self.shares, self.a, 0.0, loss.alpha(self.a))
-        steps = 0
-        for candidate in solver.steps(master, start, run):
+        loss, kernels = self.saddle.loss, KernelStack.in_memory(self.kernels, self.saddle.kernels.memory)
+        on_simplex = KernelProblem(kernels, loss, NormBall(1, np.ones(len(kernels))))
+        start, steps = KernelPoint(self.shares, self.a, 0.0, loss.alpha(self.a)), 0
+        for candidate in KernelActiveSet().steps(on_simplex, start, run):
             yield None
-            if candidate is not None:
-                self.shares, self.a, steps = (
-                    candidate.parts["weights"],
-                    loss.signed(candidate.parts["alpha"]),
-                    steps + 1,
-                )
-                if not (candidate.estimate or 0.0) > run.tol or steps >= MOST_MASTER_STEPS:
-                    return
+            if candidate is None:
+                continue
+            self.shares, self.a = candidate.parts["weights"], loss.signed(candidate.parts["alpha"])
+            steps += 1
+            if steps >= MOST_MIXING_STEPS or not (candidate.estimate or 0.0) > run.tol:
+                return

@@ -1,7 +1,7 @@
 """The methods for kernel weights of any sign."""
 
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.contract import Method
+from mklopt.solvers.contract import Method, offers
 from mklopt.solvers.signed.active_set import SignedActiveSet
 from mklopt.solvers.signed.first_order import SignedProjectedGradient
 from mklopt.solvers.signed.interior_point import SignedInteriorPoint
@@ -22,6 +22,6 @@ METHODS: tuple[Method, ...] = (
 
 def auto(problem: Problem) -> Method | None:
     """The proximal Newton method for a few kernels on many rows, and else the interior point."""
-    if not isinstance(problem, SemidefiniteWeights):
+    if not offers(problem, SemidefiniteWeights):
         return None
     return _PROXIMAL_NEWTON if len(problem.bank) <= MOST_KERNELS and problem.bank.n > FEW_ROWS else _INTERIOR_POINT

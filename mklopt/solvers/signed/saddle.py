@@ -16,9 +16,7 @@ from mklopt.base.arrays import EPS, Array
 from mklopt.formulations.kernel import KernelProblem
 from mklopt.formulations.kernel.conic_parts import ray_readings
 from mklopt.formulations.signed import SignedPoint
-from mklopt.kernels.sourcing import Part
 from mklopt.kernels.stack import KernelStack
-from mklopt.kernels.stored import Stored
 from mklopt.solvers.contract import Candidate, Run
 from mklopt.solvers.signed.method import SemidefiniteWeights
 from mklopt.solvers.svm import Evaluation, ValueFunction
@@ -57,10 +55,9 @@ class Saddle:
         self.problem, self.basis, self.run = problem, problem.basis, run
         self.rows = np.flatnonzero(problem.loss.upper > problem.loss.lower)
         self.loss = problem.loss.take(self.rows)
-        samples, members = problem.labelled[self.rows], np.arange(len(self.basis.E))
-        parts, scales = [Part(Stored(self.basis.E), members, members)], np.full(len(members), problem.trace)
+        samples = problem.labelled[self.rows]
         three_matrices = 3 * 8.0 * len(samples) ** 2
-        self.kernels = _Indefinite(parts, scales, samples, samples, memory=three_matrices)
+        self.kernels = _Indefinite.in_memory(self.basis.E, three_matrices, problem.trace, samples)
         self.size = problem.trace / problem.bank.n  # the mean diagonal entry of every K_η
 
     @cached_property
@@ -80,9 +77,9 @@ class Saddle:
         """What the gap is relative to, for the model g = Q a."""
         return self.problem.gap_unit(self.loss.gains(a.reshape(-1, 1)).sum() - np.vdot(a, g) / 2) or 1e-300
 
-    def least_curvature(self, gradient: Array, unit: float) -> float:
-        """Where M is flat, this much keeps a model's minimum within a thousand times the size of the set."""
-        return 1e-3 * float(np.linalg.norm(gradient @ self.tangent)) + 1e-12 * unit
+    def least_curvature(self, gradient: Array, unit: float, share: float = 1e-3) -> float:
+        """Where M is flat, this much keeps a model's minimum within 1 / `share` times the size of the set."""
+        return share * float(np.linalg.norm(gradient @ self.tangent)) + 1e-12 * unit
 
     def rounding_error(self, here: Evaluation) -> float:
         """Of M."""

@@ -5,7 +5,7 @@ from itertools import islice
 
 from mklopt.formulations.problem import Problem
 from mklopt.formulations.sparse_pca import SparsePCAPoint
-from mklopt.solvers.contract import Method, Run, Steps
+from mklopt.solvers.contract import Method, offers, Run, Steps
 from mklopt.solvers.methods.sequence import hand_over
 from mklopt.solvers.sparse_pca.admm import SparsePCAADMM
 from mklopt.solvers.sparse_pca.first_order import SparsePCASmoothing
@@ -37,4 +37,4 @@ class SparsePCAAuto(SparsePCAADMM):
 
 
 def auto(problem: Problem) -> Method | None:
-    return VariableWorkingSet(SparsePCAAuto()) if isinstance(problem, BudgetedVariance) else None
+    return VariableWorkingSet(SparsePCAAuto()) if offers(problem, BudgetedVariance) else None
