@@ -8,7 +8,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any
 from uuid import uuid4
 
-from mklopt.studies import supervisor
+from mklopt.studies.pool import close_pool, pool_of
 
 if TYPE_CHECKING:
     from mklopt.studies.outcome import Study
@@ -24,23 +24,34 @@ def study(
 ) -> Study:
     """Run a study, or what is left of it, and write results.csv, summary.csv and report.html under its `out`.
 
-    Args:
-        settings: A TOML file, or a dict with the same keys.
-        jobs: How many runs go at a time on this machine.
-        scheduler: The address of a Dask cluster to run on instead.
-        retry: Whether runs that failed are done again.
-        progress: Whether to show a bar. By default it shows on a terminal.
-
     Ctrl-C ends the call, and keeps the runs that are done.
+
+    Parameters
+    ----------
+    settings : str, path or dict
+        A TOML file, or a dict with the same keys.
+    jobs : int
+        How many runs go at a time on this machine.
+    scheduler : str, optional
+        The address of a Dask cluster to run on instead.
+    retry : bool
+        Whether runs that failed are done again.
+    progress : bool, optional
+        Whether to show a bar. By default it shows on a terminal.
+
+    Returns
+    -------
+    Study
+        Its `table` has a row for each run, and its `summary` has means and deviations over the seeds.
     """
     if not isinstance(jobs, int) or jobs < 1:
         raise ValueError(f"jobs must be a whole number, at least 1, not {jobs!r}")
     token = uuid4().hex
     try:
         # Workers start first, so that they load their libraries while this process loads its own.
-        supervisor.hire(token, 0 if scheduler else min(jobs, os.cpu_count() or 1))
+        pool_of(token).warm_up(0 if scheduler else min(jobs, os.cpu_count() or 1))
         from mklopt.studies.runner import Runner
 
         return Runner(token, jobs, scheduler, retry, progress).run(settings)
     finally:
-        supervisor.dismiss(token)
+        close_pool(token)

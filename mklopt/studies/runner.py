@@ -18,16 +18,16 @@ import joblib
 from tqdm import tqdm
 
 from mklopt.base.writing import atomically
-from mklopt.studies import supervisor
 from mklopt.studies.fingerprint import Fingerprints, own_code
 from mklopt.studies.folder import check_folder
 from mklopt.studies.inputs import Inputs
 from mklopt.studies.outcome import Study
 from mklopt.studies.plan import tasks_of
+from mklopt.studies.pool import Order, close_pool, run_order
 from mklopt.studies.settings import located, modules_from, read_settings
 from mklopt.studies.task import Task
 
-Pool = Callable[[Iterable[supervisor.Order]], Iterable[Any]]  # from orders to their keys and rows, as they end
+Executor = Callable[[Iterable[Order]], Iterable[Any]]  # from orders to their keys and rows, as they end
 
 
 @dataclass(frozen=True)
@@ -48,32 +48,32 @@ class Runner:
             (runs := folder / top["out"] / "runs").mkdir(parents=True, exist_ok=True)
             rows = {key: row for key in tasks if (row := _saved(runs / f"{key}.json", self.retry)) is not None}
             reused, left = len(rows), {key: task for key, task in tasks.items() if key not in rows}
-            with suppress(KeyboardInterrupt), self._pool() as pool, ThreadPoolExecutor(1) as background:
+            with suppress(KeyboardInterrupt), self._executor() as executor, ThreadPoolExecutor(1) as background:
                 background.submit(import_module, "mklopt.report")
-                for key, row in self._ended(pool, left, reused):
+                for key, row in self._ended(executor, left, reused):
                     rows[key] = _save(runs / f"{key}.json", tasks[key].heading | row)
-        supervisor.dismiss(self.token)
+        close_pool(self.token)
         done = Study([rows[key] for key in tasks if key in rows], list(tasks.values()), runs.parent, reused)
         return replace(done, earlier=done.write())
 
-    def _ended(self, pool: Pool, tasks: Mapping[str, Task], reused: int) -> Iterable[Any]:
+    def _ended(self, executor: Executor, tasks: Mapping[str, Task], reused: int) -> Iterable[Any]:
         """Each task's key and row, as it ends."""
-        rows = pool(self._order(key, task) for key, task in tasks.items())
+        rows = executor(self._order(key, task) for key, task in tasks.items())
         hidden = None if self.progress is None else not self.progress
         return tqdm(rows, total=reused + len(tasks), initial=reused, unit="run", leave=False, disable=hidden)
 
-    def _order(self, key: str, task: Task) -> supervisor.Order:
+    def _order(self, key: str, task: Task) -> Order:
         folders = [str(Path(folder).absolute()) for folder in sys.path]
         jobs = self.jobs if self.scheduler is None else None
         limits = task.threads, task.timeout, task.max_memory, jobs
-        return supervisor.Order(self.token, key, cloudpickle.dumps(task), folders, *limits)
+        return Order(self.token, key, cloudpickle.dumps(task), folders, *limits)
 
     @contextmanager
-    def _pool(self) -> Iterator[Pool]:
+    def _executor(self) -> Iterator[Executor]:
         """Threads here, or on a cluster, each of which watches one worker process."""
         if self.scheduler is None:
             threads = joblib.Parallel(self.jobs, "threading", batch_size=1, return_as="generator_unordered")
-            yield lambda orders: threads(map(joblib.delayed(supervisor.carry_out), orders))
+            yield lambda orders: threads(map(joblib.delayed(run_order), orders))
             return
         with _client(self.scheduler) as client:
             if stale := [address for address, code in client.run(own_code).items() if code != own_code()]:
@@ -81,14 +81,14 @@ class Runner:
             try:
                 yield partial(_on_cluster, client)
             finally:
-                client.run(supervisor.dismiss, self.token)
+                client.run(close_pool, self.token)
 
 
-def _on_cluster(client: Any, orders: Iterable[supervisor.Order]) -> Iterator[Any]:
+def _on_cluster(client: Any, orders: Iterable[Order]) -> Iterator[Any]:
     """Not through joblib, which runs the orders on this machine if the cluster has one thread."""
     from distributed import as_completed
 
-    submitted = (client.submit(supervisor.carry_out, order, pure=False) for order in orders)
+    submitted = (client.submit(run_order, order, pure=False) for order in orders)
     running = as_completed(islice(submitted, 2 * max(sum(client.nthreads().values()), 1)))  # each holds its data
     for future in running:
         yield future.result()

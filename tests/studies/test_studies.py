@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -16,8 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import mklopt
+from mklopt.base import processes
 from mklopt.datasets import make_kernel_classification
-from mklopt.studies import launcher, supervisor
+from mklopt.studies import runner
+from mklopt.studies.pool import Order, Pool
 from tests.quadratic import Scripted
 
 X, Y, _ = make_kernel_classification(80, 4, noise=0.5)
@@ -107,7 +110,9 @@ def test_scores_and_choices_are_those_of_scikit_learn_on_the_training_rows(folde
     assert cell in study.to_markdown() and cell in (folder / "out/report.html").read_text("utf-8")
 
 
-def test_a_run_that_goes_wrong_becomes_a_row_and_the_rest_go_on(folder):
+@pytest.mark.parametrize("forks", [True, False], ids=["fork", "spawn"])
+def test_a_run_that_goes_wrong_becomes_a_row_and_the_rest_go_on(folder, monkeypatch, forks):
+    monkeypatch.setattr(processes, "CAN_FORK", forks and processes.CAN_FORK)
     solvers = scripted(folder, "crash", "killed", "raise", "return")
     slow = PROBLEM + scripted(folder, "hang") + "timeout = 0.5\n"
     greedy = PROBLEM + scripted(folder, "hoard") + 'max_memory = "600 MB"\n'
@@ -120,51 +125,45 @@ def test_a_run_that_goes_wrong_becomes_a_row_and_the_rest_go_on(folder):
     assert not any(psutil.pid_exists(int(pid)) for _, pid, _ in started(folder))
 
 
-def test_workers_can_be_new_interpreters(folder, monkeypatch):
-    monkeypatch.setattr(launcher, "FORKS", False)
-    table = mklopt.study(toml(folder, scripted(folder, "crash", "return") + PROBLEM)).table
-    assert table["status"].tolist() == ["failed", "stalled"] and "exit code 7" in table["message"][0]
-
-
 @pytest.fixture
-def crew():
-    yield (crew := supervisor.Crew())
-    crew.dismiss()
+def pool():
+    yield (pool := Pool())
+    pool.close()
 
 
 def order_for(run):
-    return supervisor.Order("", "", cloudpickle.dumps(SimpleNamespace(run=run)), [], 1, 60, np.inf)
+    return Order("", "", cloudpickle.dumps(SimpleNamespace(run=run)), [], 1, 60, np.inf)
 
 
-def test_a_worker_that_dies_while_another_is_cleared_away_gets_no_order(crew, monkeypatch):
-    first, second = crew.engage(1), crew.engage(1)
+def test_a_worker_that_dies_while_another_is_cleared_away_gets_no_order(pool, monkeypatch):
+    first, second = pool.acquire(1), pool.acquire(1)
 
     def crash(worker):
         assert "exit code 7" in worker.run(order_for(lambda _: os._exit(7)))["message"]
-        crew.release(worker)
+        pool.release(worker)
 
     crash(first)
-    monkeypatch.setattr(first, "stop", lambda: crash(second))
-    assert crew.engage(1).run(order_for(lambda _: {"status": "done"}))["status"] == "done"
+    monkeypatch.setattr(first, "kill", lambda: crash(second))
+    assert pool.acquire(1).run(order_for(lambda _: {"status": "done"}))["status"] == "done"
     assert not second.alive
 
 
-def test_a_worker_that_is_late_to_start_is_not_said_to_have_hung(crew, monkeypatch):
-    monkeypatch.setattr(supervisor, "STARTUP", 0)
-    assert "did not start within 0 s" in crew.engage(1).run(order_for(lambda _: {}))["message"]
+def test_a_worker_that_is_late_to_start_is_not_said_to_have_hung(pool, monkeypatch):
+    monkeypatch.setattr("mklopt.studies.pool.START_TIMEOUT", 0)
+    assert "did not start within 0 s" in pool.acquire(1).run(order_for(lambda _: {}))["message"]
 
 
-@pytest.mark.skipif(not launcher.FORKS, reason="workers are forked on Linux only")
-def test_forked_workers_draw_different_numbers_and_outlive_their_template(crew):
+@pytest.mark.skipif(not processes.CAN_FORK, reason="workers are forked on Linux only")
+def test_forked_workers_draw_different_numbers_and_outlive_their_server(pool):
     order = order_for(lambda _: {"number": np.random.random()})  # noqa: NPY002
     others = set(psutil.Process().children())
-    workers = [crew.engage(1), crew.engage(1)]
+    workers = [pool.acquire(1), pool.acquire(1)]
     numbers = {worker.run(order)["number"] for worker in workers}
-    (template,) = set(psutil.Process().children()) - others
-    template.kill()
-    wait_until(lambda: template.status() == psutil.STATUS_ZOMBIE)
-    numbers |= {worker.run(order)["number"] for worker in [*workers, crew.engage(1)]}
-    crew.dismiss()
+    (server,) = set(psutil.Process().children()) - others
+    server.kill()
+    wait_until(lambda: server.status() == psutil.STATUS_ZOMBIE)
+    numbers |= {worker.run(order)["number"] for worker in [*workers, pool.acquire(1)]}
+    pool.close()
     assert len(numbers) == 5 and set(psutil.Process().children()) == others
 
 
@@ -194,8 +193,8 @@ def test_changed_data_settings_or_code_never_reuse_a_run(folder, monkeypatch):
         (folder / name).write_text((folder / name).read_text().replace(old, new, 1))
         return mklopt.study(file).reused
 
-    monkeypatch.setattr(supervisor, "carry_out", pretend)
-    monkeypatch.setattr(supervisor, "hire", lambda *_: None)
+    monkeypatch.setattr(runner, "run_order", pretend)
+    monkeypatch.setattr(Pool, "warm_up", lambda *_: None)
     monkeypatch.setattr("mklopt.studies.fingerprint.PACKAGE", folder / "ours")
     (folder / "ours").mkdir()
     (folder / "ours/driver.py").write_text("one")
@@ -216,10 +215,67 @@ def test_ctrl_c_before_any_run_has_ended_still_writes_the_files(folder, monkeypa
     def interrupt(order):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(supervisor, "carry_out", interrupt)
+    monkeypatch.setattr(runner, "run_order", interrupt)
     study = mklopt.study(toml(folder, PROBLEM))
     assert not study.complete and "1 run still to do" in repr(study)
     assert pd.read_csv(folder / "out/results.csv").empty
+
+
+SCRIPT = """
+import multiprocessing, os, sys
+import mklopt
+from mklopt.base import processes
+from mklopt.datasets import make_kernel_classification
+from mklopt.formulations import SKM
+from mklopt.solvers.outside import Clarabel
+
+class Large(SKM):
+    def conic_memory(self, form):
+        return 3e8
+
+class Noted(Clarabel):
+    def call(self, standard, request):
+        with open("pids", "a") as file:
+            print(os.getpid(), file=file)
+        return super().call(standard, request)
+
+class Choosy:
+    def iterate(self, problem, start, run):
+        multiprocessing.set_start_method("spawn")
+        with open("pids", "a") as file:
+            print(os.getpid(), file=file)
+        yield from Noted().iterate(problem, start, run)
+
+print("started")
+processes.CAN_FORK &= sys.argv[1] == "fork"
+X, y, _ = make_kernel_classification(30)
+problems = [{"data": (X, y), "formulation": Large}]
+print(*mklopt.study({"out": "out", "solvers": [Choosy()], "problems": problems}).table["status"])
+"""
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_a_script_without_a_main_guard_runs_once_with_its_own_classes(tmp_path, start):
+    """Its outside solver gets a process of its own, inside the study's worker."""
+    (tmp_path / "script.py").write_text(SCRIPT)
+    done = subprocess.run([sys.executable, "script.py", start], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout.split(), done.stderr) == (["started", "optimal"], "")
+    assert len(set((tmp_path / "pids").read_text().split())) == 2
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it signals a process group")
+def test_ctrl_c_keeps_the_runs_that_are_done_and_ends_the_workers(folder):
+    command = [sys.executable, "-m", "mklopt", "study", toml(folder, scripted(folder, "return", "wait") + PROBLEM)]
+    with subprocess.Popen(command, start_new_session=True, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            wait_until(lambda: len(started(folder)) == 2 and any((folder / "out/runs").glob("*.json")))
+            helpers = psutil.Process(process.pid).children(recursive=True)
+            os.killpg(process.pid, signal.SIGINT)
+            assert "Traceback" not in process.communicate(timeout=120)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 130 and all(map(has_ended, helpers))
+    assert len(list((folder / "out/runs").glob("*.json"))) == 1
 
 
 def test_a_dask_cluster(folder):

@@ -6,19 +6,19 @@ thread that is given up goes on using its core and memory. So that runs in a pro
 
 import os
 import pickle
-import subprocess
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
 from math import inf
 from typing import Any, TypeAlias
 
+import cloudpickle
 import numpy as np
 
 from mklopt.base.jit import clock
+from mklopt.base.processes import Channel, Worker, WorkerDied
 from mklopt.base.threads import serial_blas, thread_count
 from mklopt.solvers.contract import Run, Steps
 
@@ -58,15 +58,16 @@ def on_thread(work: Work, run: Run) -> Steps:
 
 
 def in_process(work: Work, run: Run) -> Steps:
-    import cloudpickle
-
     try:
-        order = cloudpickle.dumps((work, run, time.time() + run.time_left))
+        job = cloudpickle.dumps((work, run, time.time() + run.time_left))
     except (pickle.PicklingError, TypeError):  # a user's kernel may hold what can't be sent
         yield from on_thread(work, run)
         return
-    with _child() as child:
-        yield from _with_heartbeats(_steps_of(child, order), run)
+    worker = Worker(__name__, thread_count(), quiet=True)
+    try:
+        yield from _with_heartbeats(_steps_of(worker, job), run)
+    finally:
+        worker.kill()
 
 
 def _with_heartbeats(steps: Steps, run: Run) -> Steps:
@@ -92,45 +93,29 @@ def _take_step(steps: Steps, future: Future[Any]) -> None:
         future.set_exception(error)
 
 
-@contextmanager
-def _child() -> Iterator[Any]:
-    settings = {"PYTHONPATH": os.pathsep.join(map(str, sys.path)), "OMP_NUM_THREADS": str(thread_count())}
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-    pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with suppress(BrokenPipeError), subprocess.Popen(command, env=os.environ | settings, **pipes) as child:
-        try:
-            yield child
-        finally:
-            child.kill()
-
-
-def _steps_of(child: Any, order: bytes) -> Steps:
-    """Send the order, and then a byte for each further step. A step comes back, or the exception that it raised."""
+def _steps_of(worker: Worker, job: bytes) -> Steps:
+    """Ask the worker for one step at a time. A step comes back, or the exception that it raised."""
+    worker.submit(job, [os.path.abspath(folder) for folder in sys.path])
     while True:
         try:
-            child.stdin.write(order)
-            child.stdin.flush()
-            answer, order = pickle.load(child.stdout), b"."
-        except (EOFError, OSError, pickle.UnpicklingError):
-            raise MemoryError(f"the solver's process died (exit code {child.wait()}), perhaps of its size") from None
+            answer = worker.receive()
+        except WorkerDied as death:
+            raise MemoryError(f"the solver's process died (exit code {death.exit_code}), perhaps of its size") from None
         if isinstance(answer, StopIteration):
             return
         if isinstance(answer, BaseException):
             raise answer
         yield answer
+        worker.send("next")
 
 
-def serve() -> None:
-    """The other end of `_steps_of`."""
-    answers = os.fdopen(os.dup(1), "wb")
-    os.dup2(2, 1)  # what a solver prints must stay out of the answers
-    work, run, wall_deadline = pickle.load(sys.stdin.buffer)
+def run_job(channel: Channel) -> None:
+    """The worker's end of `_steps_of`. It goes on until the worker is killed."""
+    work, run, wall_deadline = channel.receive()
     steps = work(run.nested(deadline=clock() + wall_deadline - time.time()))
     with serial_blas():
         while True:
             future: Future[Any] = Future()
             _take_step(steps, future)
-            pickle.dump(future.exception() or future.result(), answers)
-            answers.flush()
-            if not sys.stdin.buffer.read(1):
-                return
+            channel.send(future.exception() or future.result())
+            channel.receive()
