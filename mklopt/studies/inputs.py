@@ -11,7 +11,7 @@ from mklopt.base.alignment import as_pandas, in_row_order
 from mklopt.base.arrays import as_floats, is_pandas, is_sparse
 from mklopt.files import Data, Source
 from mklopt.preparation import Coding
-from mklopt.studies.settings import READING_KEYS
+from mklopt.studies.settings import ReadingKeys
 
 
 class Inputs:
@@ -43,7 +43,7 @@ class Inputs:
             kernel={kernel: self._folder / file for kernel, file in entry.get("kernel", {}).items()},
             view={view: self._folder / file for view, file in entry.get("view", {}).items()},
             labels=entry.get("labels") and self._folder / entry["labels"],
-            **{option: entry[option] for option in READING_KEYS if option in entry},
+            **{option: entry[option] for option in ReadingKeys.model_fields if option in entry},
         )
         columns, text_places = (None, None) if training is None else (training.columns, training.text_places)
         if (request := repr((source, name, labelled, raw, columns, text_places))) not in self._read:

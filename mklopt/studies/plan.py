@@ -15,10 +15,10 @@ from mklopt.recipe import Recipe, check_names, formulation_named, kernel_named, 
 from mklopt.solvers import registry
 from mklopt.studies.inputs import Inputs
 from mklopt.studies.learners import Estimating, Learner, Solving
-from mklopt.studies.settings import DATA_KEYS, DEFAULTS, METHOD_KEYS, as_bytes, check_values, imported, located
+from mklopt.studies.settings import DEFAULTS, MethodKeys, ProblemKeys, as_bytes, check_values, imported, located
 from mklopt.studies.task import Task
 
-KEYS = (*DEFAULTS, *DATA_KEYS, *METHOD_KEYS)
+KEYS = tuple(ProblemKeys.model_fields)
 GRACE = 15.0  # seconds that a run may take beyond twice its max_time, before it counts as hung
 TRIAL_ROWS = 30
 
@@ -30,7 +30,7 @@ def tasks_of(settings: Mapping[str, Any], inputs: Inputs) -> list[Task]:
     tasks: dict[str, Task] = {}
     for number, problem in enumerate(settings["problems"], start=1):
         with located(f"problem {number}"):
-            check_values(problem)
+            check_values(problem, ProblemKeys)
             if "test_data" in problem and "test_size" in problem:
                 raise ValueError("give either test_data or test_size")
             for task in _tasks(shared | dict(problem), problem, inputs):
@@ -131,7 +131,7 @@ def _solver(given: Any) -> tuple[str, Any]:
     """A name, "module:Class", an object, or a table of `class` (or `name`), `settings` and `label`."""
     table = given if isinstance(given, Mapping) else {"class": given}
     check_names(table, ["class", "name", "settings", "label"], "a solver has no key")
-    check_values(table)
+    check_values(table, MethodKeys)
     solver, settings = table.get("class", table.get("name")), table.get("settings", {})
     label = table.get("label", _name(solver))
     if isinstance(solver, str) and ":" in solver:

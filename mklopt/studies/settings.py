@@ -3,94 +3,109 @@
 import re
 import sys
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module, invalidate_caches
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from mklopt.base.arrays import as_positive
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, InstanceOf, ValidationError
+
 from mklopt.files.text import read_text
 from mklopt.recipe import check_names
 
-# These stand at the top, or in a problem, which then has its own.
-DEFAULTS: dict[str, Any] = {
-    "solvers": ["auto"],
-    "seeds": [0],
-    "test_size": 0.3,
-    "select": "none",
-    "folds": 5,
-    "kernels": None,
-    "normalize": None,
-    "correlation": "pearson",
-    "tol": 1e-6,
-    "max_time": 3600.0,
-    "max_iterations": None,
-    "timeout": None,
-    "max_memory": None,
-    "threads": 1,
-}
-READING_KEYS = (
-    *("target", "drop", "keep", "variables", "matrix", "header", "sheet", "encoding"),
-    *("repair_kernels", "shared_samples"),
-)
-DATA_KEYS = ("data", "name", "kernel", "view", "labels", "test_data", "classes", *READING_KEYS)
-METHOD_KEYS = ("formulation", "estimator", "label", "settings")
+T = TypeVar("T")
 
 
-def _is_whole(value: Any, least: int) -> bool:
-    return isinstance(value, int) and not isinstance(value, bool) and least <= value < 2**32
+def _as_list(value: Any) -> Any:
+    return list(value) if isinstance(value, tuple | range) else value
 
 
-def _is_list(value: Any, test: Callable[[Any], bool]) -> bool:
-    return isinstance(value, list | tuple | range) and all(map(test, value))
+def _distinct(values: list[int]) -> list[int]:
+    if len(set(values)) < len(values):
+        raise ValueError("a value is repeated")
+    return values
 
 
-def _is_path(value: Any) -> bool:
-    return isinstance(value, str | PathLike) and value != ""
+def _key(must_be: str, default: Any = None, **limits: Any) -> Any:
+    """A field of a schema, which is required if its default is `...`. `must_be` goes into the message of a mistake."""
+    return Field(default, description=must_be, **limits)
 
 
-def _one_of(*choices: str) -> tuple[str, Callable[[Any], bool]]:
-    return " or ".join(f'"{choice}"' for choice in choices), lambda value: value in choices
+List: TypeAlias = Annotated[list[T], BeforeValidator(_as_list)]
+FilledList: TypeAlias = Annotated[list[T], Field(min_length=1), BeforeValidator(_as_list)]
+Text: TypeAlias = Annotated[InstanceOf[str], Field(min_length=1)]  # pydantic's own str refuses file names not in UTF-8
+File: TypeAlias = Text | InstanceOf[PathLike]
+Pair: TypeAlias = Annotated[InstanceOf[tuple], Field(min_length=2, max_length=2)]  # (X, y)
+Seed: TypeAlias = Annotated[int, Field(ge=0, lt=2**32)]
 
 
-_TEXT = "text in quotes", lambda value: isinstance(value, str)
-_PATH = "a path in quotes", _is_path
-_DATA = "a path in quotes", lambda value: _is_path(value) or (isinstance(value, tuple) and len(value) == 2)
-_FILES = "a table of files by name", lambda value: isinstance(value, Mapping) and all(map(_is_path, value.values()))
-_FLAG = "true or false", lambda value: isinstance(value, bool)
-RULES: dict[str, tuple[str, Callable[[Any], bool]]] = {
-    "out": _PATH,
-    "problems": (
-        "one or more [[problems]] tables",
-        lambda v: _is_list(v, lambda p: isinstance(p, Mapping)) and bool(v),
-    ),
-    "solvers": ("a list of solvers", lambda value: isinstance(value, list | tuple) and bool(value)),
-    "seeds": (
-        "a list of different whole numbers",
-        lambda v: _is_list(v, lambda s: _is_whole(s, 0)) and 0 < len(v) == len(set(v)),
-    ),
-    "test_size": ("a share, at least 0 and below 1", lambda value: isinstance(value, int | float) and 0 <= value < 1),
-    "select": _one_of("none", "cv"),
-    "folds": ("a whole number, at least 2", lambda value: _is_whole(value, 2)),
-    "kernels": ("a list of kernels", lambda value: isinstance(value, str | list | tuple) and bool(value)),
-    "normalize": _one_of("none", "trace", "diagonal", "variance"),
-    "correlation": _one_of("pearson", "rank"),
-    "threads": ("a whole number, at least 1", lambda value: _is_whole(value, 1)),
-    "data": _DATA,
-    "test_data": _DATA,
-    "name": _TEXT,
-    "label": _TEXT,
-    "target": _TEXT,
-    "labels": _PATH,
-    **dict.fromkeys(("drop", "keep"), ("a list of column names", lambda value: _is_list(value, _TEXT[1]))),
-    **dict.fromkeys(("kernel", "view"), _FILES),
-    "variables": _one_of("rows", "columns"),
-    **dict.fromkeys(("sheet", "encoding"), _TEXT),
-    **dict.fromkeys(("matrix", "header", "classes", "repair_kernels", "shared_samples"), _FLAG),
-    "settings": ("a table", lambda value: isinstance(value, Mapping)),
-}
+class Schema(BaseModel):
+    model_config = ConfigDict(strict=True, defer_build=True)  # strict, so that "60" is no number
+
+
+class SharedKeys(Schema):
+    """These stand at the top, or in a problem, which then has its own."""
+
+    solvers: FilledList[Any] = _key("a list of solvers", ["auto"])
+    seeds: Annotated[FilledList[Seed], AfterValidator(_distinct)] = _key("a list of different whole numbers", [0])
+    test_size: float | bool = _key("a share, at least 0 and below 1", 0.3, ge=0, lt=1)
+    select: Literal["none", "cv"] = _key('"none" or "cv"', "none")
+    folds: int = _key("a whole number, at least 2", 5, ge=2)
+    kernels: Text | FilledList[Any] = _key("a list of kernels")
+    normalize: Literal["none", "trace", "diagonal", "variance"] = _key('"none", "trace", "diagonal" or "variance"')
+    correlation: Literal["pearson", "rank"] = _key('"pearson" or "rank"', "pearson")
+    tol: float = _key("a finite non-negative number", 1e-6, ge=0, allow_inf_nan=False)
+    max_time: float | None = _key("a non-negative number", 3600.0, ge=0)
+    max_iterations: float | None = _key("a non-negative number", ge=0)
+    timeout: float = _key("a positive number", gt=0)
+    max_memory: str | None = _key('a size such as "500 MB" or "4 GB"')
+    threads: int = _key("a whole number, at least 1", 1, ge=1)
+
+
+class TopKeys(SharedKeys):
+    out: File = _key("a path in quotes", ...)
+    problems: FilledList[InstanceOf[Mapping]] = _key("one or more [[problems]] tables", ...)
+
+
+class ReadingKeys(Schema):
+    """These are passed on to `mklopt.files.Source`."""
+
+    target: str = _key("text in quotes")
+    drop: List[str] = _key("a list of column names")
+    keep: List[str] = _key("a list of column names")
+    variables: Literal["rows", "columns"] = _key('"rows" or "columns"')
+    matrix: bool = _key("true or false")
+    header: bool = _key("true or false")
+    sheet: str = _key("text in quotes")
+    encoding: str = _key("text in quotes")
+    repair_kernels: bool = _key("true or false")
+    shared_samples: bool = _key("true or false")
+
+
+class MethodKeys(Schema):
+    """These go with a formulation, an estimator or a solver."""
+
+    label: str = _key("text in quotes")
+    settings: InstanceOf[Mapping] = _key("a table")
+
+
+class ProblemKeys(MethodKeys, ReadingKeys, SharedKeys):
+    """Any other key of a problem is a parameter of its formulation or estimator."""
+
+    data: File | Pair = _key("a path in quotes")
+    name: str = _key("text in quotes")
+    kernel: Mapping[Any, File] = _key("a table of files by name")
+    view: Mapping[Any, File] = _key("a table of files by name")
+    labels: File = _key("a path in quotes")
+    test_data: File | Pair = _key("a path in quotes")
+    classes: bool = _key("true or false")
+    formulation: Any = None  # a name or an object, which is checked as it is looked up
+    estimator: Any = None
+
+
+DEFAULTS = {name: field.default for name, field in SharedKeys.model_fields.items()}
 
 
 def read_settings(study: str | PathLike[str] | Mapping[str, Any]) -> tuple[dict[str, Any], Path]:
@@ -99,20 +114,21 @@ def read_settings(study: str | PathLike[str] | Mapping[str, Any]) -> tuple[dict[
         settings, folder = dict(study), Path.cwd()
     else:
         settings, folder = tomllib.loads(read_text(Path(study))), Path(study).absolute().parent
-    check_names(settings, ["out", "problems", *DEFAULTS], "the top level has no key")
-    for key in ("out", "problems"):
-        if key not in settings:
-            raise ValueError(f"the key {key!r} is missing: it must be {RULES[key][0]}")
-    check_values(settings)
+    check_names(settings, TopKeys.model_fields, "the top level has no key")
+    check_values(settings, TopKeys)
     return settings, folder
 
 
-def check_values(settings: Mapping[str, Any]) -> None:
-    for key, value in settings.items():
-        if key in RULES and not RULES[key][1](value):
-            raise ValueError(f"{key} must be {RULES[key][0]}, not {value!r:.80}")
-        if key == "timeout":
-            as_positive(value, key, allow_infinite=True)
+def check_values(settings: Mapping[str, Any], schema: type[Schema]) -> None:
+    """Refuse the first wrong value. The validated copy is dropped, so that users' objects go on as they were given."""
+    try:
+        schema.model_validate(dict(settings))
+    except ValidationError as error:
+        key = str(error.errors()[0]["loc"][0])
+        must_be = schema.model_fields[key].description
+        if key not in settings:
+            raise ValueError(f"the key {key!r} is missing: it must be {must_be}") from None
+        raise ValueError(f"{key} must be {must_be}, not {settings[key]!r:.80}") from None
 
 
 def as_bytes(size: Any) -> float:

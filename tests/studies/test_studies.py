@@ -3,7 +3,7 @@ import signal
 import subprocess
 import sys
 import time
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 
 import cloudpickle
 import numpy as np
@@ -226,14 +226,12 @@ import multiprocessing, os, sys
 import mklopt
 from mklopt.base import processes
 from mklopt.datasets import make_kernel_classification
-from mklopt.formulations import SKM
 from mklopt.solvers.outside import Clarabel
 
-class Large(SKM):
-    def conic_memory(self, form):
+class Noted(Clarabel):
+    def memory(self, problem):
         return 3e8
 
-class Noted(Clarabel):
     def call(self, standard, request):
         with open("pids", "a") as file:
             print(os.getpid(), file=file)
@@ -249,7 +247,7 @@ class Choosy:
 print("started")
 processes.CAN_FORK &= sys.argv[1] == "fork"
 X, y, _ = make_kernel_classification(30)
-problems = [{"data": (X, y), "formulation": Large}]
+problems = [{"data": (X, y), "formulation": "skm"}]
 print(*mklopt.study({"out": "out", "solvers": [Choosy()], "problems": problems}).table["status"])
 """
 
@@ -290,6 +288,13 @@ def test_a_dask_cluster(folder):
     assert mklopt.study(settings).reused == 2
 
 
+def test_a_dict_may_hold_python_objects(folder):
+    problem = MappingProxyType({"data": folder / "data.csv", "formulation": "svm", "drop": ("a",)})
+    numbers = {"seeds": range(2), "test_size": np.float64(0.5), "timeout": np.inf, "max_iterations": np.int64(1000)}
+    study = mklopt.study({"out": folder / "out", "solvers": ("auto",), "problems": (problem,), **numbers})
+    assert study.table["status"].tolist() == ["optimal"] * 2
+
+
 MISTAKES = [
     ("solver = ['auto']\n" + PROBLEM, "no key 'solver'. Did you mean 'solvers'"),
     ("solvers = ['clarabell']\n" + PROBLEM, "problem 1: there is no solver 'clarabell'"),
@@ -297,6 +302,10 @@ MISTAKES = [
     ("solvers = ['nowhere:Mine']\n" + PROBLEM, "No module named 'nowhere'"),
     ("solvers = [{class = 'tests.quadratic:Shrink', settings = {step = 1}}]\n" + PROBLEM, "step"),
     ("seeds = 3\n" + PROBLEM, "seeds must be a list"),
+    ("seeds = [1, 1]\n" + PROBLEM, r"seeds must be a list of different whole numbers, not \[1, 1\]"),
+    (PROBLEM + PROBLEM + "header = 1", "problem 2: header must be true or false, not 1"),
+    (PROBLEM.replace('"data.csv"', '["X.csv", "y.csv"]'), "problem 1: data must be a path in quotes"),
+    ("solvers = [{name = 'auto', label = 1}]\n" + PROBLEM, "label must be text in quotes"),
     ("test_size = 30\n" + PROBLEM, "test_size must be a share"),
     ("test_size = 0.01\n" + PROBLEM, "too few samples"),
     ("max_time = '60'\n" + PROBLEM, "max_time must be"),
