@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from html import escape
 from numbers import Real
 from os import PathLike
@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 File: TypeAlias = str | PathLike[str]
 
 _FORMATS = {"primal": ".9g", "dual": ".9g", "relative_gap": ".1e", "gap": ".1e", "residual": ".1e", "iterations": ".0f"}
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "[": "{[}", "*": "{*}", "±": r"$\pm$"}
-_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+# What tabulate leaves unescaped. At the start of a row, [ and * would be read as options of the line break before it.
+_LATEX_ESCAPES = str.maketrans({"|": r"\textbar{}", "[": "{[}", "*": "{*}", "±": r"$\pm$"})
+_MARKDOWN_MARKUP = re.compile(r"[\\`*\[\]|$~]|\b_|_\b")
 
 
 def printable(text: Any) -> str:
@@ -36,45 +36,28 @@ def as_cell(value: Any, column: str = "") -> str:
     return printable(value)
 
 
-def cells(table: pd.DataFrame) -> tuple[list[list[str]], list[bool]]:
-    """The header and the rows as text, and for each column whether it holds numbers."""
-    table = _flat(table)
-    rows = [[as_cell(*pair) for pair in zip(row, table.columns, strict=True)] for row in table.to_numpy(object)]
-    return [[printable(name) for name in table.columns], *rows], [dtype.kind in "iuf" for dtype in table.dtypes]
-
-
 def to_text(table: pd.DataFrame) -> str:
-    rows, numeric = cells(table)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    specs = [f"{'>' if right else '<'}{width}" for right, width in zip(numeric, widths, strict=True)]
-    return "\n".join("  ".join(map(format, row, specs)).rstrip() for row in rows)
+    # The header goes in as a row, since tabulate would widen each column by two spaces for it.
+    return _render(table, "plain", headers=())
 
 
 def to_html(table: pd.DataFrame) -> str:
-    (header, *rows), numeric = cells(table)
-    styles = [f' style="text-align:{"right" if right else "left"}"' for right in numeric]
-
-    def line(row: list[str], tag: str) -> str:
-        return "".join(f"<{tag}{style}>{escape(cell)}</{tag}>" for cell, style in zip(row, styles, strict=True))
-
-    body = "".join(f"<tr>{line(row, 'td')}</tr>" for row in rows)
-    # The classes keep Jupyter from reading dollar signs as mathematics.
-    return f'<table class="tex2jax_ignore mathjax_ignore"><thead><tr>{line(header, "th")}</tr></thead>{body}</table>'
+    html = _render(table, "html")
+    # Jupyter would set text to the right, and without these classes it would read dollar signs as mathematics.
+    html = re.sub("<(t[dh])>", r'<\1 style="text-align: left;">', html)
+    return html.replace("<table>", '<table class="tex2jax_ignore mathjax_ignore">')
 
 
 def to_markdown(table: pd.DataFrame) -> str:
-    rows, numeric = cells(table)
-    rows = [[re.sub(r"[\\`*\[\]|$~]|\b_|_\b", r"\\\g<0>", escape(cell, False)) for cell in row] for row in rows]
-    rows.insert(1, ["---:" if right else "---" for right in numeric])
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    def escaped(text: str) -> str:
+        return _MARKDOWN_MARKUP.sub(r"\\\g<0>", escape(text, quote=False))
+
+    return _render(table, "pipe", escaped) + "\n"
 
 
 def to_latex(table: pd.DataFrame) -> str:
     """A tabular with the rules of the booktabs package."""
-    rows, numeric = cells(table)
-    header, *body = [" & ".join(cell.translate(str.maketrans(_LATEX)) for cell in row) + r" \\" for row in rows]
-    begin = r"\begin{tabular}{" + "".join("r" if right else "l" for right in numeric) + "}"
-    return "\n".join([begin, r"\toprule", header, r"\midrule", *body, r"\bottomrule", r"\end{tabular}", ""])
+    return _render(table, "latex_booktabs").translate(_LATEX_ESCAPES) + "\n"
 
 
 def to_csv(table: pd.DataFrame) -> str:
@@ -108,12 +91,33 @@ class Tabular:
         return self.table
 
     def to_csv(self, path: File | None = None) -> str:
+        """The table as CSV, with its numbers in full.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which the text is also written.
+        """
         return write(to_csv(self.table), path)
 
     def to_markdown(self, path: File | None = None) -> str:
+        """The table as Markdown.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which the text is also written.
+        """
         return write(to_markdown(self._shown()), path)
 
     def to_latex(self, path: File | None = None) -> str:
+        """The table as a LaTeX tabular, with the rules of the booktabs package.
+
+        Parameters
+        ----------
+        path : str or path, optional
+            A file to which the text is also written.
+        """
         return write(to_latex(self._shown()), path)
 
     def __repr__(self) -> str:
@@ -121,6 +125,21 @@ class Tabular:
 
     def _repr_html_(self) -> str:
         return to_html(self._shown()) + "".join(f"<p>{escape(note)}</p>" for note in self.notes)
+
+
+def _render(table: pd.DataFrame, style: str, escaped: Callable[[str], str] = str, headers: Any = "firstrow") -> str:
+    """The table in one of tabulate's formats, with numbers to the right."""
+    from tabulate import tabulate
+
+    table = _flat(table)
+    rows = [[escaped(printable(name)) for name in table.columns]]
+    for values in table.to_numpy(object):
+        rows.append([escaped(as_cell(value, name)) for value, name in zip(values, table.columns, strict=True)])
+    if len(table) == 0:
+        rows.append([""] * table.shape[1])  # tabulate counts the columns in the rows below the header
+    sides = ["right" if dtype.kind in "iuf" else "left" for dtype in table.dtypes]
+    # Without disable_numparse, tabulate would turn a name such as 007 or 1e3 into a number.
+    return tabulate(rows, headers, style, colalign=sides, disable_numparse=True).rstrip()
 
 
 def _flat(table: pd.DataFrame) -> pd.DataFrame:

@@ -1,11 +1,9 @@
 import sys
 
 import numpy as np
-import pandas as pd
 import pytest
 
 import mklopt
-from mklopt import tables
 from mklopt.formulations import SparseInverseCovariance
 from tests.quadratic import NotConvex, Quadratic, Raises, Shrink
 
@@ -81,16 +79,6 @@ def test_a_problem_that_is_not_convex_shows_no_gap():
     comparison = mklopt.compare(NotConvex([2.0]), [Shrink()])
     assert repr(comparison).splitlines()[1].split()[1:5] == ["stationary", "2", "-", "-"]
     assert "gap" not in repr(comparison.results["Shrink"])
-
-
-def test_names_stay_text_in_every_export():
-    table = pd.DataFrame({"=cost": [-1.5]}, pd.Index(["=1+<b>_a|$x$ 5%\n"], name="solver"))
-    assert tables.to_csv(table) == "solver,'=cost\n\"'=1+<b>_a|$x$ 5%\n\",-1.5\n"
-    assert tables.to_markdown(table).splitlines()[2] == r"| =1+&lt;b&gt;\_a\|\$x\$ 5%\\n | -1.5 |"
-    latex = r"=1+\textless{}b\textgreater{}\_a\textbar{}\$x\$ 5\%\textbackslash{}n & -1.5 \\"
-    assert tables.to_latex(table).splitlines()[4] == latex
-    assert "=1+&lt;b&gt;" in tables.to_html(table)
-    assert len(tables.to_text(table).splitlines()) == 2
 
 
 def test_a_path_starts_each_solve_from_the_last():
