@@ -7,12 +7,10 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from mklopt.base.alignment import aligned
 from mklopt.base.arrays import Array, Indices, counted
 from mklopt.formulations.covariance.inputs import Names
-from mklopt.formulations.covariance.layout import force_layout
 from mklopt.formulations.covariance.matrices import entries
 from mklopt.formulations.covariance.point import CovariancePoint
 
@@ -71,7 +69,7 @@ class Network:
         total, rows, columns, values = len(values), rows[:max_edges], columns[:max_edges], values[:max_edges]
         shown = np.arange(p) if p <= MOST_LABELS else np.union1d(rows, columns)
         rows, columns = np.searchsorted(shown, rows), np.searchsorted(shown, columns)
-        places = force_layout(csr_array((np.abs(values), (rows, columns)), shape=(len(shown), len(shown))))
+        places = _spring_layout(len(shown), rows, columns, values)
         _draw_edges(ax, np.stack([places[rows], places[columns]], axis=1), values)
         self._draw_variables(ax, places, shown, groups)
         drawn = counted(total, "edge") if total == len(values) else f"the strongest {len(values)} of {total} edges"
@@ -122,6 +120,18 @@ class Network:
         import pandas as pd
 
         return pd.DataFrame(matrix, index=self.names, columns=self.names)
+
+
+def _spring_layout(count: int, rows: Indices, columns: Indices, values: Array) -> Array:
+    """A place in the plane for each variable, (count, 2). Stronger edges pull harder."""
+    import networkx as nx
+
+    graph = nx.empty_graph(count)
+    pulls = np.sqrt(np.abs(values) / np.abs(values).max(initial=1e-300))
+    graph.add_weighted_edges_from(zip(rows.tolist(), columns.tolist(), pulls, strict=True))
+    # Only the "energy" method has gravity, which keeps separate components from drifting apart.
+    places = nx.spring_layout(graph, method="energy", seed=0)
+    return np.reshape([places[variable] for variable in range(count)], (count, 2))
 
 
 def _draw_edges(ax: Axes, segments: Array, values: Array) -> None:
