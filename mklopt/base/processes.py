@@ -228,7 +228,8 @@ def _forked_main(module: ModuleType, requests: socket.socket, incoming: int, out
 
 
 def _work(module: ModuleType, incoming: int, outgoing: int) -> None:
-    os.write(outgoing, pickle.dumps(os.getpid()))
+    with suppress(OSError):  # if the parent is gone, the channel ends this process
+        os.write(outgoing, pickle.dumps(os.getpid()))
     channel = _ChannelToParent(open(incoming, "rb"), open(outgoing, "wb"))  # noqa: SIM115
     while True:
         sys.path[:0] = [folder for folder in channel.receive() if folder not in sys.path]
