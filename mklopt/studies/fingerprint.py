@@ -1,4 +1,8 @@
-"""The key of a run: a digest of its data, its settings and all the code behind it, so that no stale run is reused."""
+"""The key of a run: a digest of its data, its settings and all the code behind it, so that no stale run is reused.
+
+`joblib.hash` digests the values, but it knows a class by its name alone. So the code is found and digested here.
+The standard `modulefinder` can't do that, since it fails on a folder of modules that has no `__init__.py`.
+"""
 
 import io
 import pickle
