@@ -10,7 +10,7 @@ from scipy import sparse
 import mklopt
 from mklopt.formulations import SKM, LinearMKL
 from mklopt.solvers.contract import Run
-from mklopt.solvers.linear import Design
+from mklopt.solvers.linear.fit import Design
 from mklopt.solvers.linear.newton_model import NewtonModel
 from tests.reference import optima, sample
 

@@ -18,7 +18,7 @@ from mklopt.solvers.signed.cuts import least_distance
 from tests.kernel_cases import five_kernels, generated
 from tests.reference import optima, sample
 
-FAMILIES = ["interior-point", "active-set", "first-order", "newton"]
+FAMILIES = ["interior-point", "active-set", "first-order", "newton", "proximal-newton"]
 
 K, y = generated(40)
 X = np.random.default_rng(0).normal(size=(200, 6))
@@ -158,7 +158,7 @@ def test_order_and_units_change_nothing(seed):
 def test_auto_leaves_the_cuts_when_kernels_are_many_or_rows_few():
     rows, labels, _ = make_kernel_classification(45, 6)
     many = KernelBank(rows, [Gaussian(gamma, columns=[j]) for j in range(6) for gamma in (0.1, 0.5, 2, 8)])
-    assert mklopt.solve(LanckrietSDP(many.matrices()[:3], labels)).solver == "active-set"
+    assert mklopt.solve(LanckrietSDP(many.matrices()[:3], labels)).solver == "proximal-newton"
     assert mklopt.solve(LanckrietSDP(many.matrices()[:3, :40, :40], labels[:40])).solver == "interior-point"
     assert mklopt.solve(LanckrietSDP(many, labels)).solver == "interior-point"
 
@@ -183,7 +183,7 @@ def test_the_bounds_on_a_fine_grid_are_for_all_its_kernels(solver):
 
 
 @pytest.mark.filterwarnings("ignore::mklopt.driver.NotOptimalWarning")
-@pytest.mark.parametrize(("solver", "steps"), [("interior-point", 60), ("active-set", 15)])
+@pytest.mark.parametrize(("solver", "steps"), [("interior-point", 60), ("proximal-newton", 15)])
 @pytest.mark.parametrize(("columns", "first", "last"), [(6, 0.001, 0.1), (6, 0.001, 0.01), (1, 0.001, 0.01)])
 def test_bounds_hold_however_a_fine_grid_is_rounded_on_the_way(columns, first, last, solver, steps):
     (kernels, labels), rows = grid(columns, first, last), np.random.default_rng(0).permutation(50)
@@ -266,7 +266,7 @@ def test_an_unreachable_tolerance_stalls(solver):
     assert 0 < result.relative_gap < 1e-8
 
 
-@pytest.mark.parametrize("solver", ["active-set", "newton"])
+@pytest.mark.parametrize("solver", ["active-set", "newton", "proximal-newton"])
 def test_a_warm_start_saves_steps(solver):
     problem = case("hinge").replace(C=1.01)
     warm = mklopt.solve(problem, solver, start=mklopt.solve(case("hinge")))

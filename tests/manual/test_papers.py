@@ -21,7 +21,7 @@ def quick(part):
 def test_command_line_prints_tables_and_saves_figures(tmp_path, capsys):
     main("lecture", lecture.PARTS, ["cardinality", "components", "--quick", "--out", str(tmp_path / "figures")])
     printed = capsys.readouterr().out
-    assert printed.count("### ") == 2 and "| k | our loading | best of all |" in printed
+    assert printed.count("### ") == 2 and "| k | our loading | best of all |" in " ".join(printed.split())
     (figure,) = (tmp_path / "figures").iterdir()
     assert figure.name == "lecture-components.png" and imread(figure).std() > 0.05
 

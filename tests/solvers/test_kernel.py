@@ -170,12 +170,11 @@ def test_a_small_budget_changes_only_the_method_of_work(solver):
     assert tight.primal == pytest.approx(mklopt.solve(LpMKL(KernelBank(X, kernels), labels)).primal, rel=1e-4)
 
 
-def test_idle_rows_and_a_sampled_hessian_leave_the_optimum_as_it_is(monkeypatch):
+def test_idle_rows_and_a_sampled_hessian_leave_the_optimum_as_it_is():
     data, labels, _ = make_kernel_classification(1600, 3, 2, noise=0.05)
     kernels = [Gaussian(0.3), Gaussian(1.0, columns=[0]), Gaussian(3.0)]
     exact = check(SKM(KernelBank(data, kernels), labels, C=10), "newton", 1e-6)
-    monkeypatch.setattr("mklopt.solvers.kernel.newton.HESSIAN_ROWS", 20)
-    rough = check(SKM(KernelBank(data, kernels, memory=1e6), labels, C=10), "newton", 1e-4)
+    rough = check(SKM(KernelBank(data, kernels, memory=1e6), labels, C=10), KernelNewton(hessian_rows=20), 1e-4)
     assert (
         20 < np.count_nonzero((rough.point.alpha > 0) & (rough.point.alpha < 10)) < (1600 - 512) / 3
     )  # so rows lie idle

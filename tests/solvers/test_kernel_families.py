@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from mklopt.solvers.kernel.boundary import boundary_at
 
 import mklopt
 from benchmarks.support.random_problems import random_problem
@@ -14,6 +13,7 @@ from mklopt.kernels import Gaussian, KernelBank
 from mklopt.solvers.contract import Run
 from mklopt.solvers.kernel.active_set_qp import StepQP
 from mklopt.solvers.kernel.active_set_system import KKTSystem
+from mklopt.solvers.kernel.boundary import boundary_at
 from tests.kernel_cases import generated
 
 

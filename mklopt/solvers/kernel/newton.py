@@ -90,7 +90,7 @@ class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
         """The step in η that minimises the quadratic model of M along the boundary of the weight set."""
         yield None
         step = np.zeros(len(here.weights))
-        if only_alpha_lags(here):
+        if not _weights_should_move(here):
             return step
         weight_set, kernels = here.function.problem.weight_set, self._movable(here)
         weights, q = here.weights[kernels], here.q[kernels]
@@ -117,7 +117,7 @@ class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
         else:
             next_gap = min(gap.kernels, SLOWEST_RATE) * gap.kernels
             self.tol = min(self.tol, NEXT_TOL * max(next_gap, self.run.tol))
-        return here if here.function.smoothed or only_alpha_lags(here) else self.recentred(here)
+        return self.recentred(here) if _weights_should_move(here) and not here.function.smoothed else here
 
     def _movable(self, here: Evaluation) -> Indices:
         """On the simplex, the kernels with weight and the worst violators among the others. Elsewhere, all."""
@@ -126,6 +126,11 @@ class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
         has_weight = here.weights > 0
         violates = ~has_weight & (here.q > here.weights @ here.q)
         return self.method.pricing.members(Prices(np.flatnonzero(has_weight), np.flatnonzero(violates), here.q))
+
+
+def _weights_should_move(here: Evaluation) -> bool:
+    """Not while α lags, and not along a ray, where the gap is NaN and the Hessian means nothing."""
+    return not (only_alpha_lags(here) or np.isnan(here.gap.total))
 
 
 def _minimiser(

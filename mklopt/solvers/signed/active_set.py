@@ -10,7 +10,6 @@ References:
     von Hohenbalken (1977), Simplicial decomposition in nonlinear programming algorithms.
 """
 
-import os
 from dataclasses import KW_ONLY, dataclass
 
 import numpy as np
@@ -27,7 +26,9 @@ from mklopt.solvers.signed.saddle import Saddle, is_spent, least_slack
 from mklopt.solvers.svm.estimate import sample_gap
 
 # Pricing is a linear problem. A slight pull toward the mixture, which fades with the gap, makes it a QP for the cuts.
-PULL_PER_GAP, LEAST_PULL, MOST_PULL = 10.0, 1e-8, 0.03  # in units of the gradient
+PULL_PER_GAP, LEAST_PULL, MOST_PULL = 10.0, 1e-5, 0.03  # in units of the gradient; under less, the QP loses its digits
+PROGRESS = 0.9  # after a step that leaves more than this share of the gap, pricing is more exact
+TIGHTEST = 1e-3  # but by no more than this factor
 MOST_MIXING_STEPS = 30
 LEAST_MIXING_TOL = 1e-14
 
@@ -55,29 +56,32 @@ class SignedActiveSet(SignedMethod):
         first = saddle.first_evaluation(start)
         yield saddle.first_candidate(first)
         active, cuts = _ActiveKernels(saddle, first.weights, first.a), Cuts(saddle)
-        gap, failures = run.gap, 0
+        gap, failures, tightening = run.gap, 0, 1.0
         while failures < self.patience:
-            gap, gain = yield from self._price(active, cuts, gap, run)
+            estimate, gain = yield from self._price(active, cuts, tightening * gap, run)
+            # Pricing that is too rough finds no kernel that helps.
+            tightening = min(1.0, 2 * tightening) if estimate < PROGRESS * gap else max(tightening / 2, TIGHTEST)
+            gap = min(gap, estimate)
             tol = max(self.mixing_accuracy * min(gap, gain), LEAST_MIXING_TOL)
             yield from active.mix(run.nested(tol=tol, gap=gap, warm=True))
             failures = failures + 1 if is_spent(gap, run) else 0
 
-    def _price(self, active: "_ActiveKernels", cuts: Cuts, gap: float, run: Run) -> Work[tuple[float, float]]:
+    def _price(self, active: "_ActiveKernels", cuts: Cuts, tol: float, run: Run) -> Work[tuple[float, float]]:
         """Add the best kernel for the present a, and offer the mixture with that problem's multiplier.
 
-        Return the least gap so far, and the most that the new kernel can gain. Both are relative.
+        Return the mixture's gap, and the most that the new kernel can gain. Both are relative.
         """
         saddle, e, a = active.saddle, active.mixture, active.a
         products = saddle.kernels.products(a).reshape(len(e), -1)
         gradient, f = -products @ a.ravel() / 2, (e @ products).reshape(a.shape)
         unit = saddle.unit(a, f)
-        pull = saddle.least_curvature(gradient, unit, share=min(max(PULL_PER_GAP * gap, LEAST_PULL), MOST_PULL))
-        slack = max(self.pricing_accuracy * gap, least_slack(run))
+        pull = saddle.least_curvature(gradient, unit, share=min(max(PULL_PER_GAP * tol, LEAST_PULL), MOST_PULL))
+        slack = max(self.pricing_accuracy * tol, least_slack(run))
         priced = yield from cuts.minimise(e, gradient, pull * np.eye(len(e)), slack)
         active.add(e + priced.step)
         estimate = (sample_gap(saddle.loss, a, f) + priced.gap) / unit
         yield saddle.candidate(saddle.answer(saddle.basis.R @ e, a, priced.root), a, f, estimate)
-        return min(gap, estimate), abs(gradient @ priced.step) / unit
+        return estimate, abs(float(gradient @ priced.step)) / unit
 
 
 class _ActiveKernels:

@@ -23,7 +23,7 @@ class FeasibleValue(Objective[Evaluation]):
     def __init__(self, problem: SemidefiniteWeights, smoothing: ProximalRule, run: Run) -> None:
         self.saddle, self.run = Saddle(problem, run), run
         self.cuts, self.term = Cuts(self.saddle), ProximalTerm(smoothing, run.gap)
-        self.gap = self.estimate = run.gap  # the least estimate so far, and the latest
+        self.gap = run.gap  # the least estimate so far
         self.slack = max(run.gap**2 / 100, least_slack(run))  # how far below 0 the cuts may leave X
 
     def first_point(self, start: SignedPoint) -> Work[Evaluation]:
@@ -35,9 +35,9 @@ class FeasibleValue(Objective[Evaluation]):
     def step_for(self, here: Evaluation, hessian: Array) -> Work[Array]:
         """Minimise the model of M with this Hessian. Its multiplier completes the present point as a candidate."""
         self.model = yield from self.cuts.minimise(here.weights, here.gradient, hessian, self.slack)
-        self.estimate = self.saddle.sample_gap(here) + self.model.gap / self.saddle.unit(here.a, here.f)
-        yield self.saddle.candidate_at(here, self.model.root, self.estimate)
-        self.gap = min(self.gap, self.estimate)
+        estimate = self.saddle.sample_gap(here) + self.model.gap / self.saddle.unit(here.a, here.f)
+        yield self.saddle.candidate_at(here, self.model.root, estimate)
+        self.gap = min(self.gap, estimate)
         return self.model.step
 
     def candidate(self, here: Evaluation) -> None:
@@ -66,4 +66,4 @@ class FeasibleValue(Objective[Evaluation]):
         return here.recentred(self.term.size, svm_tolerance(self.gap, self.run))
 
     def is_at_rounding(self, here: Evaluation) -> bool:
-        return is_spent(self.estimate, self.run)
+        return is_spent(self.gap, self.run)

@@ -5,7 +5,7 @@ from itertools import islice
 
 from mklopt.formulations.problem import Problem
 from mklopt.formulations.sparse_pca import SparsePCAPoint
-from mklopt.solvers.contract import Method, offers, Run, Steps
+from mklopt.solvers.contract import Method, Run, Steps, offers
 from mklopt.solvers.methods.sequence import hand_over
 from mklopt.solvers.sparse_pca.admm import SparsePCAADMM
 from mklopt.solvers.sparse_pca.first_order import SparsePCASmoothing
