@@ -12,7 +12,7 @@ from mklopt.driver import Driver
 from mklopt.formulations import LanckrietSDP
 from mklopt.kernels import Gaussian, KernelBank, Linear, Polynomial
 
-FAMILIES = ("interior-point", "active-set", "first-order", "newton")
+FAMILIES = ("interior-point", "active-set", "first-order", "newton", "proximal-newton")
 PATIENCE = 10.0  # seconds that a run gets; the ratio of one that it cuts short is a lower bound
 
 
@@ -53,7 +53,7 @@ def warm_up(solvers):
 
 
 def peers(name):
-    warm_up(["active-set", "scs", "cvxopt"])
+    warm_up(["proximal-newton", "scs", "cvxopt"])
     X, y = sample(name, 200)
     K = kernels(X, 5)
     seconds, result = timed(partial(ours, K, y), repeats=9)
@@ -102,7 +102,7 @@ def _by_family(name, K, y):
 
 
 def _large(name):
-    warm_up(["active-set"])
+    warm_up(["proximal-newton"])
     X, y = sample(name, 1000)
     K = kernels(X, 10)
     seconds, result = timed(lambda: mklopt.solve(LanckrietSDP(K, y)), repeats=1)
