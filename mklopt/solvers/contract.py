@@ -45,7 +45,8 @@ class Candidate:
 
 T = TypeVar("T")
 Steps: TypeAlias = Iterator[Candidate | None]
-Work: TypeAlias = Generator[Candidate | None, None, T]  # steps, and then a value that `yield from` hands to the caller
+# Long work is a generator too, so that its heartbeats reach the driver: `value = yield from work`.
+Work: TypeAlias = Generator[Candidate | None, None, T]
 
 
 @dataclass

@@ -34,11 +34,12 @@ from mklopt.solvers.methods.working_set import Prices
 class CovarianceActiveSet(CovarianceMethod):
     """Guess the signs of Θ, solve the smooth problem that they leave, and correct the guess by the multipliers.
 
-    An iteration is one face. Within it, each pivot takes a step for the equality-constrained problem.
+    An iteration is one face. Within it, each pivot solves a linear system for the equality-constrained problem, and
+    takes that step as far as the signs allow.
 
     Args:
         direct_limit: Up to this many entries, those steps use a Cholesky factor, and above it conjugate gradients.
-        pricing: How many entries enter at once. `WorkingSetRule(fewest=1, growth=0)` is the classical method.
+        pricing: How many entries enter at once. With `WorkingSetRule(fewest=1, growth=0)` one enters at a time.
         accuracy: A face is solved until its gradient is this share of what it was when entries last entered.
         most_pivots: On one face. After so many the multipliers are tested all the same.
         line_search: How far to go along each step.
@@ -137,12 +138,15 @@ class _Faces:
             move = np.where(to_zero <= length, -x, length * step)
             return here.moved(face.entries, move, length * slope)
 
-        past_first = Line(here, lambda length: at(length) if length > to_first else None, slope, -here.rounding)
-        there, length = search(past_first, self.run)
-        if length:
-            return there
+        def past_first(length: float) -> Iterate | None:
+            return at(length) if length > to_first else None
+
+        if to_first < 1:
+            there, length = search(Line(here, past_first, slope, allowance=-here.rounding), self.run)
+            if length:
+                return there
         # Dropping an entry is progress even if F can't show it.
-        up_to_first = Line(here, lambda length: at(length * to_first), to_first * slope, here.rounding)
+        up_to_first = Line(here, lambda length: at(length * to_first), to_first * slope, allowance=here.rounding)
         there, length = search(up_to_first, self.run)
         has_gained = there.value < here.value - here.rounding or there.residual < here.residual
         return there if has_gained or (length == 1 and to_first < 1) else None

@@ -37,7 +37,7 @@ class CovarianceProximalGradient(CovarianceMethod, SpectralGradient):
 
     name = "first-order"
     title = "spectral projected gradient"
-    matrices = 14
+    matrices = 16
 
     def iterate(self, problem: LogDetInBox, start: CovariancePoint, run: Run) -> Steps:
         if (W := (yield from feasible_start(problem.box, run, start))) is not None:
@@ -61,8 +61,13 @@ class _Point:
         """About the diagonal of the Hessian."""
         return np.outer(self.precision.diagonal(), self.precision.diagonal())
 
+    @cached_property
+    def ascent(self) -> Array:
+        """The negative gradient, in that metric."""
+        return self.precision / self.metric
+
     def ascended(self, length: float) -> Array:
-        return self.W + length * self.precision / self.metric
+        return self.W + length * self.ascent
 
 
 class _Dual(Projected[_Point]):
@@ -73,7 +78,7 @@ class _Dual(Projected[_Point]):
         self.estimator = GapEstimator(run, factor=0.2)
 
     def projected_step(self, here: _Point, spectral: float) -> Work[Array]:
-        yield None
+        yield from ()  # It is quick, and needs no heartbeat.
         self.spectral, self.projected = spectral, self.box.project(here.ascended(spectral))
         return self.projected - here.W
 

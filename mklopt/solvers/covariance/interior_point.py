@@ -132,10 +132,12 @@ class _Point(CentralPath[_Direction]):
 
     def moved(self, direction: _Direction, lengths: Lengths) -> Self:
         del self.system  # Its factor would double the memory.
-        U, slacks = self.U + lengths.primal * direction.U, self.slacks + lengths.primal * direction.slacks
-        return replace(self, U=U, slacks=slacks, multipliers=self.multipliers + lengths.dual * direction.multipliers)
+        U, slacks = self.U + lengths.slacks * direction.U, self.slacks + lengths.slacks * direction.slacks
+        return replace(
+            self, U=U, slacks=slacks, multipliers=self.multipliers + lengths.multipliers * direction.multipliers
+        )
 
-    def is_at_rounding(self) -> bool:
+    def should_stop(self) -> bool:
         return not self.mu > LEAST_MU
 
     def candidate(self) -> Candidate:

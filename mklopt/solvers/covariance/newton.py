@@ -1,6 +1,6 @@
 """`ProximalNewton` on the graphical lasso."""
 
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 
 from mklopt.base.arrays import Array
 from mklopt.formulations.covariance import CovariancePoint
@@ -21,18 +21,20 @@ class CovarianceNewton(CovarianceMethod, ProximalNewton):
 
         D = argmin  tr((S - W)D) + ½ tr(WDWD) + Σ Λ_ij |Θ_ij + D_ij|,     W = Θ⁻¹
 
-    is a Lasso over a free set: the support of Θ and the entries whose gradient exceeds their penalty. Coordinate descent
-    finds its signs, conjugate gradients finish it, and a line search keeps Θ + tD definite. The arguments not listed
+    is a Lasso over a free set: the support of Θ and the zeros whose gradient most exceeds their penalty. Coordinate
+    descent finds its signs, conjugate gradients finish it, and a line search keeps Θ + tD definite. The arguments not listed
     here are those of `ProximalNewton`.
 
     Args:
         direct_limit: Up to this many free entries, the Hessian is formed and the Lasso solved exactly.
-        damping: Dividing the step by 1 + damping stands for adding that share of the Hessian. By default there is none.
+        pricing: How many zeros may enter the free set at once. As many again as there are variables may too.
+        damping: The step is divided by 1 + damping, which loses its exact zeros. By default there is none.
     """
 
     direct_limit: int = 1000
     _: KW_ONLY
     line_search: LineSearch = Armijo(share=0.1, shrink=0.5, most_trials=40)
+    pricing: WorkingSetRule = WorkingSetRule(growth=0.5)
     patience: int = 1
 
     name = "newton"
@@ -42,7 +44,7 @@ class CovarianceNewton(CovarianceMethod, ProximalNewton):
     def iterate(self, problem: LogDetInBox, start: CovariancePoint, run: Run) -> Steps:
         if (here := (yield from first_iterate(problem.box, start, run))) is None:
             return
-        objective = _Primal(self.direct_limit, run)
+        objective = _Primal(self, run)
         yield objective.candidate(here)
         last, _ = yield from self.descend(objective, here, Damping(self.damping), run)
         yield from last.careful_candidate(run)
@@ -51,15 +53,15 @@ class CovarianceNewton(CovarianceMethod, ProximalNewton):
 class _Primal(Modelled[Iterate]):
     """Steps are vectors on the entries of the latest model."""
 
-    def __init__(self, direct_limit: int, run: Run) -> None:
-        self.direct_limit, self.run = direct_limit, run
+    def __init__(self, method: CovarianceNewton, run: Run) -> None:
+        self.method, self.run = method, run
         self.estimator = GapEstimator(run, factor=0.5)
 
     def minimise_model(self, here: Iterate, damping: float) -> Work[Array]:
         p, prices = len(here.precision), here.prices()
-        pricing = WorkingSetRule(fewest=p + (2 * len(prices.kept) - p) // 4)  # p, and a quarter of the non-zeros
+        pricing = replace(self.method.pricing, fewest=p + self.method.pricing.room(len(prices.kept) - p // 2))
         self.model = model = QuadraticModel.around(here, Entries.at(pricing.members(prices), p))
-        if len(model.entries) <= self.direct_limit:
+        if len(model.entries) <= self.method.direct_limit:
             z = exact_minimiser(model)
         else:
             z = yield from coordinate_descent(model)

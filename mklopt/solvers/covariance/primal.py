@@ -60,7 +60,7 @@ class Iterate:
         return float(scale @ self.slope**2 @ scale) / len(scale)
 
     def candidate(self, estimator: GapEstimator) -> Candidate:
-        """W less the slope is on the faces that Θ points to, which makes the gap second order in the slope."""
+        """W plus the slope is on the faces that Θ points to, which makes the gap second order in the slope."""
         return Candidate(
             precision=self.precision, covariance=self.W + self.slope, estimate=estimator.estimate(self.residual)
         )

@@ -59,7 +59,7 @@ class _GradientOracle(SmoothedValue, Projected[Evaluation]):
         self.steps_at_centre = 0
 
     def projected_step(self, here: Evaluation, spectral: float) -> Work[Array]:
-        yield None
+        yield from ()  # It is quick, and needs no heartbeat.
         if only_alpha_lags(here):
             return np.zeros(len(here.weights))
         self.steps_at_centre += 1
@@ -72,7 +72,7 @@ class _GradientOracle(SmoothedValue, Projected[Evaluation]):
     def secant(self, here: Evaluation, there: Evaluation) -> Secant:
         return Secant(there.weights - here.weights, there.gradient - here.gradient, _metric(there))
 
-    def refine(self, here: Evaluation, length: float) -> Evaluation:
+    def adapt(self, here: Evaluation, length: float) -> Evaluation:
         lags = length == 0 or not here.gap.samples <= LAGGING * here.gap.kernels
         if self.term.update(length, lags=lags, may_fade=self.steps_at_centre <= FEW_STEPS):
             before, here = here, self.recentred(here)

@@ -1,6 +1,8 @@
 """`Mehrotra` on the QCQP form of a kernel problem:  max gains(a) - t  subject to  ½ a'K_m a ≤ t.
 
-The multipliers of those constraints are η. Write a as a sum of signed parts x ≥ 0, two for regression and else one, with
+The loss supplies gains(a) = b'a - ε‖a‖₁ - ½ Σ r_i a_i², the caps on a, and its total: see `Loss`.
+The multipliers of the constraints are η.
+Write a as a sum of signed parts x ≥ 0, two for regression and else one, with
 the room s = cap - x. With n(η) the normal of the weight set, the central path solves
 
     sign · (K_η a + r a + bias - b) + ε = z - w      x z = μ,  s w = μ      1'a = total
@@ -67,7 +69,7 @@ class KernelInteriorPoint(KernelMethod, Mehrotra):
 
     def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
         last = yield from self.follow(_Point(problem, _Progress(self.patience, run.tol), run))
-        yield Candidate(**last.raw(), estimate=0.0)
+        yield Candidate(**last.raw(), estimate=0.0)  # That estimate asks for a certificate.
 
 
 @dataclass
@@ -189,17 +191,17 @@ class _Point(CentralPath[_Direction]):
         return Lengths(largest_step(self.primal, direction.primal), largest_step(self.dual, direction.dual))
 
     def mu_after(self, direction: _Direction, lengths: Lengths) -> float:
-        primal, dual = self.primal + lengths.primal * direction.primal, self.dual + lengths.dual * direction.dual
+        primal, dual = self.primal + lengths.slacks * direction.primal, self.dual + lengths.multipliers * direction.dual
         return float(primal @ dual) / len(primal)
 
     def moved(self, direction: _Direction, lengths: Lengths) -> Self:
         del self.system  # Its factors would double the memory.
         new = copy(self)
         new.primal, new.dual = (
-            self.primal + lengths.primal * direction.primal,
-            self.dual + lengths.dual * direction.dual,
+            self.primal + lengths.slacks * direction.primal,
+            self.dual + lengths.multipliers * direction.dual,
         )
-        new.bias, new.t = self.bias + lengths.dual * direction.bias, self.t + lengths.dual * direction.t
+        new.bias, new.t = self.bias + lengths.multipliers * direction.bias, self.t + lengths.multipliers * direction.t
         if not np.isfinite(new.mu):
             raise np.linalg.LinAlgError("the step has overflowed")
         if self.learnt:
@@ -219,7 +221,7 @@ class _Point(CentralPath[_Direction]):
         )
         return Candidate(weights=weights, alpha=alpha, estimate=gap, alternatives=others)
 
-    def is_at_rounding(self) -> bool:
+    def should_stop(self) -> bool:
         return self.progress.idle_steps >= self.progress.patience
 
     def raw(self) -> dict[str, Any]:

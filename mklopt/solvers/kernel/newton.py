@@ -45,6 +45,7 @@ class KernelNewton(KernelMethod, ProximalNewton):
     Args:
         damping: The share of diag(q / η), an upper bound on the Hessian, that is added to it.
         smoothing: The proximal term on α, which removes the kinks of M.
+        pricing: On the simplex it also limits the kernels of weight 0 in each step's model, working set or not.
         hessian_rows: With more free support vectors than these, the Hessian is taken on a sample of them.
     """
 
@@ -88,7 +89,7 @@ class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
 
     def minimise_model(self, here: Evaluation, damping: float) -> Work[Array]:
         """The step in η that minimises the quadratic model of M along the boundary of the weight set."""
-        yield None
+        yield from ()  # It is quick, and needs no heartbeat.
         step = np.zeros(len(here.weights))
         if not _weights_should_move(here):
             return step
@@ -96,13 +97,13 @@ class _NewtonModel(SmoothedValue, Modelled[Evaluation]):
         weights, q = here.weights[kernels], here.q[kernels]
         hessian = here.hessian(kernels, self.method.hessian_rows)
         boundary = boundary_at(weight_set, here.weights, here.q).take(kernels)
-        upper_bound = q / (weights + SMALL_WEIGHT * weights[weights > 0].mean())  # on the Hessian's diagonal
-        damped = boundary._replace(curvature=boundary.curvature + damping * upper_bound)
+        typical_curvature = q / (weights + SMALL_WEIGHT * weights[weights > 0].mean())  # about q / η
+        damped = boundary._replace(curvature=boundary.curvature + damping * typical_curvature)
         tol = QP_TOL * min(1.0, here.gap.kernels)
         step[kernels] = _minimiser(weights, q, hessian, damped, weight_set.support(here.q), tol, self.run) - weights
         return step
 
-    def refine(self, here: Evaluation, length: float) -> Evaluation:
+    def adapt(self, here: Evaluation, length: float) -> Evaluation:
         gap = here.gap
         lags = gap.samples > LAGGING * gap.kernels and gap.total > self.run.tol / 2
         if self.term.update(length, lags=lags, may_fade=length == 1):

@@ -54,7 +54,7 @@ def only_alpha_lags(here: Evaluation) -> bool:
 
 
 class SmoothedValue(Objective[Evaluation]):
-    """M with a proximal term on α, and from SVMs whose margins are right to `tol`. A method adapts both in `refine`."""
+    """M with a proximal term on α, and from SVMs whose margins are right to `tol`. A method adapts both in `adapt`."""
 
     def __init__(self, term: ProximalTerm, tol: float, run: Run) -> None:
         self.term, self.tol, self.run = term, tol, run

@@ -50,7 +50,7 @@ class SomeKernels:
 
     def price(self) -> Work[Prices | None]:
         """Keep the kernels that have weight or nearly deserve it. The last solve has left their prices."""
-        yield None
+        yield from ()  # It is quick, and needs no heartbeat.
         if self.is_over:
             return None
         if not len(self.members):

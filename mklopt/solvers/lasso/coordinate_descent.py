@@ -1,6 +1,6 @@
 """Coordinate descent for the Lasso, on a working set of features."""
 
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from mklopt.solvers.contract import Candidate, Run, Steps, Work
 from mklopt.solvers.lasso.loops import descend
 from mklopt.solvers.lasso.method import LassoMethod, PenalisedSquares
 from mklopt.solvers.methods import WorkingSetRule
-from mklopt.solvers.methods.working_set import Prices
+from mklopt.solvers.methods.working_set import Prices, leading
 
 BUDGET = 5e8  # flops between two candidates
 MOST_POLISHED = 1000  # non-zeros
@@ -42,7 +42,23 @@ class LassoCoordinateDescent(LassoMethod):
     title = "coordinate descent"
 
     def iterate(self, problem: PenalisedSquares, start: LassoPoint, run: Run) -> Steps:
-        return replace(self.pricing, largest=self.largest_set).solve(_SomeFeatures(problem, start.coef.copy(), run))
+        rule = _LimitedRule(fewest=self.pricing.fewest, growth=self.pricing.growth, largest=self.largest_set)
+        return rule.solve(_SomeFeatures(problem, start.coef.copy(), run))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LimitedRule(WorkingSetRule):
+    """A support that doesn't fit competes for the places. Those of it that are left out keep their values."""
+
+    largest: int
+
+    def room(self, kept: int) -> int:
+        return min(super().room(kept), self.largest - kept)
+
+    def members(self, prices: Prices) -> Indices:
+        if len(prices.kept) + self.fewest <= self.largest:
+            return super().members(prices)
+        return np.sort(leading(prices.scores, np.arange(len(prices.scores)), self.largest))
 
 
 class _SomeFeatures:

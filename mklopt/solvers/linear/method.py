@@ -18,8 +18,8 @@ from mklopt.solvers.methods.working_set import Prices
 Improve: TypeAlias = Callable[[Fit, float], Work[Fit]]  # heads for a relative gap, on the features of a fit
 
 NEARLY = 0.9  # a feature may enter once its correlation ‖X_j'a‖ has this share of what it needs to be used
-ACCURACY = 0.2  # a set is solved to this share of the whole problem's gap
-STAGE_PATIENCE = 2  # idle steps that end a stage of C
+ACCURACY = 0.2  # the goal on a set, as a share of the whole problem's gap
+STAGE_PATIENCE = 2  # more idle steps end a stage of C
 ROUNDING = 1e-14
 
 
@@ -29,11 +29,11 @@ class LinearMethod(Method):
 
     Args:
         pricing: How many features enter the working set at once.
-        patience: The method ends after this many steps that lower neither the objective nor the gap.
+        idle_steps: The method ends after more than this many steps that lower neither the objective nor the gap.
     """
 
     pricing: WorkingSetRule = WorkingSetRule(fewest=32, growth=1.0)
-    patience: int = 12
+    idle_steps: int = 12
 
     requires = LinearFeatures
     needs = "one linear kernel per feature (LinearMKL)"
@@ -43,7 +43,7 @@ class LinearMethod(Method):
         raise NotImplementedError
 
     def iterate(self, problem: LinearFeatures, start: LinearPoint, run: Run) -> Steps:
-        yield from self.pricing.solve(_SomeFeatures(problem, start, self.inner_solver(run), self.patience, run))
+        yield from self.pricing.solve(_SomeFeatures(problem, start, self.inner_solver(run), self.idle_steps, run))
 
 
 class _SomeFeatures:

@@ -31,6 +31,7 @@ class LinearNewton(LinearMethod, ProximalNewton):
 
     Args:
         damping: The share of the Hessian's diagonal that is added, for directions with no support vectors yet.
+        patience: It has no effect above 0, since each working set gets one step, whatever its goal.
         forcing: The factor by which conjugate gradients must reduce the residual.
     """
 
@@ -83,7 +84,7 @@ class _Primal(Modelled[Fit]):
     def candidate(self, here: Fit) -> None:
         """The working set offers the fit once it is on all features again."""
 
-    def is_solved(self, here: Fit) -> bool:
+    def hands_back(self, here: Fit) -> bool:
         """Pricing costs less than a step, so it follows each."""
         return True
 

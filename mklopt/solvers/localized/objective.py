@@ -91,7 +91,7 @@ class GateObjective(Differentiable[Iterate], Projected[Iterate]):
     def first_point(self, start: LocalizedPoint) -> Work[Iterate]:
         here = self._at(start.gate, self.problem.loss.signed(start.alpha), None)
         yield self.candidate(here)
-        here = self.refine(here, 1.0)
+        here = self.adapt(here, 1.0)
         self.metric = float(np.linalg.norm(here.gradient)) or 1.0
         return here
 
@@ -100,7 +100,7 @@ class GateObjective(Differentiable[Iterate], Projected[Iterate]):
 
     def projected_step(self, here: Iterate, spectral: float) -> Work[Array]:
         """V is free, so there is nothing to project on."""
-        yield None
+        yield from ()  # It is quick, and needs no heartbeat.
         step = -spectral * here.gradient / self.metric
         return step / max(1.0, float(np.linalg.norm(step)) / LONGEST_STEP)
 
@@ -118,7 +118,7 @@ class GateObjective(Differentiable[Iterate], Projected[Iterate]):
         slope = float(np.vdot(here.gradient, step))
         return Line(here, at, slope, resolution=RESOLUTION * here.unit, residual=lambda point: point.slope)
 
-    def refine(self, here: Iterate, length: float) -> Iterate:
+    def adapt(self, here: Iterate, length: float) -> Iterate:
         if length == 0:  # The gradient may be too rough.
             self.tol *= ACCURACY
             here = self._moved(here, here.V)

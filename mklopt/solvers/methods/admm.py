@@ -62,6 +62,7 @@ class ADMM:
         shortest_stage: The fewest steps in a later stage.
         stage_growth: A stage lasts for at least this share of the steps so far, since each change can undo some progress.
         most_change: The largest factor by which the penalty changes at once.
+        balances_whole_stage: Whether the penalty goes by the moves of a whole stage, or by those of its last step.
     """
 
     relaxation: float = 1.6
@@ -72,38 +73,41 @@ class ADMM:
     shortest_stage: int = 10
     stage_growth: float = 0.05
     most_change: float = 3.0
+    balances_whole_stage: bool = False
 
     def alternate(self, stage: Splitting, Z: Array, U: Array) -> Steps:
         """The steps from Z and its multiplier U, without end."""
-        z, u = _scaled(stage, Z, U)
+        z, u = first = _scaled(stage, Z, U)
         stage_end = self._stage_length(0)
         for step in count(1):
+            previous = z, u
             x = stage.prox_f(z - u)
             v = self.relaxation * x + (1 - self.relaxation) * z + u
             z = stage.prox_g(v)
             u = v - z
             yield None if step % self.steps_per_candidate else stage.candidate(x, z, u)
-            if self.adaptive and step >= stage_end:
-                first_Z, first_U = Z, U
+            if step >= stage_end:
+                earlier_z, earlier_u = first if self.balances_whole_stage else previous
                 Z, U = z * stage.scales, u * stage.penalty / stage.scales
-                scales = stage.next_scales(x)
-                penalty = self._balanced(stage.penalty, (Z - first_Z) / scales, (U - first_U) * scales)
-                stage = stage.rescaled(scales, penalty)
-                z, u = _scaled(stage, Z, U)
+                stage = self._next_stage(stage, x, z - earlier_z, u - earlier_u)
+                z, u = first = _scaled(stage, Z, U)
                 stage_end = step + self._stage_length(step)
+
+    def _next_stage(self, stage: Splitting, x: Array, z_move: Array, u_move: Array) -> Splitting:
+        """The penalty goes halfway, in logarithms, to that under which z and u would have moved equally far."""
+        if not self.adaptive:
+            return stage.rescaled(stage.scales, stage.penalty)
+        scales = stage.next_scales(x)
+        to_new = stage.scales / scales
+        primal, dual = float(np.linalg.norm(z_move * to_new)), float(np.linalg.norm(u_move / to_new))
+        factor = 0.5 if primal > 0 else 2.0  # If one stood still, only the direction is known.
+        if primal > 0 and dual > 0:
+            factor = (dual / primal) ** 0.5
+        factor = min(max(factor, 1 / self.most_change), self.most_change)
+        return stage.rescaled(scales, factor * stage.penalty)
 
     def _stage_length(self, steps: int) -> float:
         return 1 if steps < self.warm_up else max(self.shortest_stage, self.stage_growth * steps)
-
-    def _balanced(self, penalty: float, primal_move: Array, dual_move: Array) -> float:
-        """Go halfway, in logarithms, to the penalty under which the two moves count the same: the ratio of their norms."""
-        primal, dual = float(np.linalg.norm(primal_move)), float(np.linalg.norm(dual_move))
-        if not primal > 0:
-            return 2 * penalty
-        if not dual > 0:
-            return penalty / 2
-        factor = (dual / primal / penalty) ** 0.5
-        return penalty * min(max(factor, 1 / self.most_change), self.most_change)
 
 
 def _scaled(stage: Splitting, Z: Array, U: Array) -> tuple[Array, Array]:

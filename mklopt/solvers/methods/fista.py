@@ -82,22 +82,28 @@ class FISTA:
         y, t = x, 1.0
         while True:
             previous = x
-            x, L = self._proximal_gradient_step(problem, y, L)
+            x, descent, L = self._proximal_gradient_step(problem, y, L)
             yield Step(x, y, L)
-            # y - x points along the gradient, so this asks whether the whole move went uphill.
-            if self.restarts and np.vdot(problem.metric * (y.x - x.x), x.x - previous.x) > 0:
+            goes_uphill = np.vdot(descent, x.x - previous.x) < 0
+            if self.restarts and goes_uphill:
                 t = 1.0
             next_t = (1 + sqrt(1 + 4 * t * t)) / 2
             beta = (t - 1) / next_t if self.momentum else 0.0
             y, t = problem.extrapolated(x, previous, beta), next_t
 
-    def _proximal_gradient_step(self, problem: Composite[P], y: P, L: float) -> tuple[P, float]:
-        """Double L until f at the new point lies below the quadratic bound that the step has minimised."""
+    def _proximal_gradient_step(self, problem: Composite[P], y: P, L: float) -> tuple[P, Array, float]:
+        """The new point; L (x - y), which stands for the negative gradient of f + g; and the L that the step took.
+
+        The step minimises a quadratic bound on f, plus g. L is doubled until that bound holds at the new point.
+        """
         L = max(self.optimism * L, self.least_curvature)
         while True:
-            metric = L * problem.metric
-            x = problem.at(problem.prox(y.x - y.gradient / metric, metric), near=y)
+            curvature = L * problem.metric
+            target = y.x - y.gradient / curvature
+            x = problem.at(problem.prox(target, curvature), near=y)
             move = x.x - y.x
-            if problem.most_curvature <= L or not problem.above_tangent(y, x) > np.vdot(move, metric * move) / 2:
-                return x, L
+            descent = curvature * move
+            breaks_bound = problem.most_curvature > L and problem.above_tangent(y, x) > np.vdot(move, descent) / 2
+            if not breaks_bound:
+                return x, descent, L
             L = min(2 * L, problem.most_curvature)

@@ -23,40 +23,43 @@ class Local(Protocol):
     def value(self) -> float: ...
 
 
-L = TypeVar("L", bound=Local)
+P = TypeVar("P", bound=Local)  # the type of an objective's points
 
 
-@dataclass(frozen=True)
-class Line(Generic[L]):
+@dataclass
+class Line(Generic[P]):
     """The objective along a step.
 
     Args:
         start: The point at the length 0.
         at: The point at a length, or None outside the objective's domain.
-        slope: The derivative at the length 0.
+        slope: The change in value that the step promises for each unit of length: for a smooth objective, the derivative.
         allowance: How much the value may rise, beyond what the search asks. A negative one asks for more of a fall.
         resolution: A rise below this may be rounding error. The residual then decides.
         residual: How far a point is from optimal, by a measure that rounding disturbs less than the value.
         slope_at: The derivative at a point of the line, from the left. Only `SlopeSearch` needs it.
     """
 
-    start: L
-    at: Callable[[float], L | None]
+    start: P
+    at: Callable[[float], P | None]
     slope: float
     allowance: float = 0.0
     resolution: float = -inf
-    residual: Callable[[L], float] = lambda _: 0.0
-    slope_at: Callable[[L], float] | None = None
+    residual: Callable[[P], float] = lambda _: 0.0
+    slope_at: Callable[[P], float] | None = None
 
     @classmethod
-    def nowhere(cls, start: L) -> Self:
+    def nowhere(cls, start: P) -> Self:
         """The line of a step of zero, which a search accepts at once."""
         return cls(start, lambda _: start, slope=0.0)
 
 
 class LineSearch(Protocol):
-    def __call__(self, line: Line[L], run: Run) -> tuple[L, float]:
-        """The new point and its length. If no length will do, the start and 0."""
+    def __call__(self, line: Line[P], run: Run, allowance: float = 0.0) -> tuple[P, float]:
+        """The new point and its length. If no length will do, the start and 0.
+
+        A non-monotone method lets the value rise by `allowance`.
+        """
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,24 +76,24 @@ class Armijo:
     shrink: float | None = None
     most_trials: int = 12
 
-    def __call__(self, line: Line[L], run: Run) -> tuple[L, float]:
+    def __call__(self, line: Line[P], run: Run, allowance: float = 0.0) -> tuple[P, float]:
         length = 1.0
         for _ in range(self.most_trials):
             trial = line.at(length)
-            if trial is not None and self._accepts(line, trial, length):
+            if trial is not None and self._accepts(line, trial, length, allowance):
                 return trial, length
             if run.time_left <= 0:
                 break
             length *= self._factor(line, trial, length)
         return line.start, 0.0
 
-    def _accepts(self, line: Line[L], trial: L, length: float) -> bool:
+    def _accepts(self, line: Line[P], trial: P, length: float, allowance: float) -> bool:
         rise = trial.value - line.start.value
-        if rise <= self.share * length * line.slope + line.allowance:
+        if rise <= self.share * length * line.slope + line.allowance + allowance:
             return True
         return rise < line.resolution and line.residual(trial) < line.residual(line.start)
 
-    def _factor(self, line: Line[L], trial: L | None, length: float) -> float:
+    def _factor(self, line: Line[P], trial: P | None, length: float) -> float:
         if self.shrink is not None:
             return self.shrink
         if trial is None:
@@ -106,7 +109,8 @@ class Armijo:
 class SlopeSearch:
     """Take the full step if it gains. Otherwise seek the length at which the slope is zero, by the secant method.
 
-    It suits a convex objective whose values are too large to show a small gain, since it goes by slopes.
+    It suits a convex objective whose values are too large to show a small gain, since it goes by slopes. Of the built-in
+    solvers only `LinearNewton` has them.
 
     Args:
         share: Of the first slope. A full step must bring that share of its promise, and a smaller slope counts as zero.
@@ -116,7 +120,7 @@ class SlopeSearch:
     share: float = 0.1
     most_trials: int = 30
 
-    def __call__(self, line: Line[L], run: Run) -> tuple[L, float]:
+    def __call__(self, line: Line[P], run: Run, allowance: float = 0.0) -> tuple[P, float]:
         if line.slope_at is None:
             raise ValueError("SlopeSearch needs the slope along the line, which this solver doesn't have. Use Armijo.")
         best, length = line.start, 1.0
@@ -128,7 +132,7 @@ class SlopeSearch:
                 continue
             slope = line.slope_at(trial)
             is_level = abs(slope) <= -self.share * line.slope
-            gains = slope <= 0 or trial.value < line.start.value + self.share * line.slope
+            gains = slope <= 0 or trial.value < line.start.value + self.share * line.slope + allowance
             if is_level or (length == 1 and gains):
                 return trial, length
             if slope < 0:

@@ -4,9 +4,9 @@ At an optimum each slack s and its multiplier z have the product s z = 0. The ce
 keeps both positive, and the method follows that path to μ = 0. A step solves Newton's equations twice, on one factor:
 
     predictor:   z ds + s dz = -s z                        aims straight at μ = 0
-    corrector:   z ds + s dz = σ μ - s z - ds' dz'         with the predictor's ds' and dz'
+    corrector:   z ds + s dz = σ μ - s z - ds₀ dz₀         with the predictor's ds₀ and dz₀
 
-The further the predictor gets before it meets the boundary, the smaller the centring σ. The product ds' dz' is the
+The further the predictor gets before it meets the boundary, the smaller the centring σ. The product ds₀ dz₀ is the
 second-order term that Newton's equations leave out.
 
 References:
@@ -26,8 +26,8 @@ D = TypeVar("D")  # a direction: the changes of all variables
 
 
 class Lengths(NamedTuple):
-    primal: float  # for the slacks, and the variables that they depend on
-    dual: float  # for their multipliers
+    slacks: float  # and the variables that they depend on
+    multipliers: float
 
 
 class Correction(NamedTuple, Generic[D]):
@@ -35,7 +35,7 @@ class Correction(NamedTuple, Generic[D]):
 
     predictor: D
     length: float  # how far the predictor could go
-    weight: float  # on its products ds' dz'
+    weight: float  # on its products ds₀ dz₀
 
 
 class CentralPath(Protocol[D]):
@@ -62,11 +62,11 @@ class CentralPath(Protocol[D]):
         """The point, as the driver certifies it."""
 
     def least_target(self, predictor: D) -> float:
-        """A μ not to aim below, for a nonlinear objective that lags behind its model."""
+        """A μ not to aim below. Where the objective is far from quadratic, μ could fall faster than its error does."""
         return 0.0
 
-    def is_at_rounding(self) -> bool:
-        """Whether further steps can only add rounding error."""
+    def should_stop(self) -> bool:
+        """Whether further steps are of no use, as when only rounding error is left."""
         return False
 
 
@@ -78,12 +78,12 @@ class Mehrotra:
     """Follow the central path, with a predictor and a corrector at each step.
 
     Args:
-        second_order: Whether the corrector uses the predictor's products ds' dz'.
+        second_order: Whether the corrector uses the predictor's products ds₀ dz₀.
         trusted_length: After a predictor no longer than this those products mislead, so they are scaled by its length.
         centring_power: σ is the share of μ that the predictor leaves, to this power.
         least_centring: The lower limit of σ.
-        least_fraction: A step goes at least this share of the way to the boundary, and further after a good predictor.
-        most_fraction: It never goes further than this share.
+        least_fraction: A step goes this share of the way to the boundary.
+        most_fraction: If this is larger, a step after a good predictor may go as far as this share.
         separate_lengths: Whether the slacks and their multipliers each go as far as they can.
         shortest_step: A shorter step ends the method.
     """
@@ -102,10 +102,10 @@ class Mehrotra:
         with suppress(np.linalg.LinAlgError):  # Rounding has taken a point out of its cone.
             while True:
                 yield here.candidate()
-                if here.is_at_rounding():
+                if here.should_stop():
                     break
                 direction, lengths = yield from self.step(here)
-                if not lengths.primal > self.shortest_step:
+                if not lengths.slacks > self.shortest_step:  # The point is stuck, or the step is NaN.
                     break
                 here = here.moved(direction, lengths)
         return here
@@ -115,15 +115,15 @@ class Mehrotra:
         yield from here.factorise()
 
         # The predictor shows how far μ could fall, and so how much centring is needed.
-        predictor = yield from here.direction(0.0, None)
+        predictor = yield from here.direction(mu=0.0, correction=None)
         lengths = self._lengths(here, predictor, fraction=1.0)
         share_left = max(here.mu_after(predictor, lengths) / here.mu, 0.0)
         sigma = max(share_left**self.centring_power, self.least_centring)
 
         # The corrector aims at the central path at σμ, and stops short of the boundary.
-        target = max(sigma * here.mu, here.least_target(predictor))
+        target = max(sigma * here.mu, here.least_target(predictor))  # The second is 0 but for log det.
         corrector = yield from here.direction(target, self._correction(predictor, min(lengths)))
-        fraction = min(max(1 - share_left, self.least_fraction), self.most_fraction)
+        fraction = max(min(1 - share_left, self.most_fraction), self.least_fraction)
         return corrector, self._lengths(here, corrector, fraction)
 
     def _correction(self, predictor: D, length: float) -> Correction[D] | None:
@@ -133,5 +133,5 @@ class Mehrotra:
 
     def _lengths(self, here: CentralPath[D], direction: D, fraction: float) -> Lengths:
         """That fraction of the way to the boundary, but at most the full step."""
-        primal, dual = (min(1.0, fraction * largest) for largest in here.largest_steps(direction))
-        return Lengths(primal, dual) if self.separate_lengths else Lengths(min(primal, dual), min(primal, dual))
+        lengths = Lengths(*(min(1.0, fraction * largest) for largest in here.largest_steps(direction)))
+        return lengths if self.separate_lengths else Lengths(min(lengths), min(lengths))

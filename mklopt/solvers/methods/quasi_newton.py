@@ -14,17 +14,17 @@ import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.solvers.contract import Run, Steps
-from mklopt.solvers.methods.line_search import Armijo, L, LineSearch
+from mklopt.solvers.methods.line_search import Armijo, LineSearch, P
 from mklopt.solvers.methods.objective import Objective
 from mklopt.solvers.methods.spectral_gradient import Secant
 
 
-class Differentiable(Objective[L], Protocol[L]):
+class Differentiable(Objective[P], Protocol[P]):
     """An objective with a gradient, and no constraint."""
 
-    def gradient(self, here: L) -> Array: ...
+    def gradient(self, here: P) -> Array: ...
 
-    def secant(self, here: L, there: L) -> Secant: ...
+    def secant(self, here: P, there: P) -> Secant: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,7 +43,7 @@ class LBFGS:
     longest_step: float = inf
     patience: int = 4
 
-    def descend(self, objective: Differentiable[L], here: L, run: Run) -> Steps:
+    def descend(self, objective: Differentiable[P], here: P, run: Run) -> Steps:
         secants: deque[Secant] = deque(maxlen=self.memory)
         failures = 0
         while failures < self.patience:
@@ -55,7 +55,7 @@ class LBFGS:
                 secants.append(secant)
             elif there is not here or length == 0:  # The function is concave here, or the estimate has misled.
                 secants.clear()
-            here = objective.refine(there, length)
+            here = objective.adapt(there, length)
             yield objective.candidate(here)
             failures = failures + 1 if length == 0 else 0
 

@@ -1,6 +1,6 @@
 """The spectral projected gradient method.
 
-    step = P(x - λ ∇f(x)) - x,     where P projects on the feasible set
+    step = (the feasible point nearest to x - λ ∇f(x)) - x
 
 The spectral length λ is the inverse of the curvature that the last step met. It makes the value jump about, and yet fall
 much faster than under a fixed length. So the line search only asks a step to beat the worst of the last few values.
@@ -12,14 +12,14 @@ References:
 """
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from mklopt.base.arrays import Array
 from mklopt.solvers.contract import Run, Steps, Work
-from mklopt.solvers.methods.line_search import Armijo, L, LineSearch
+from mklopt.solvers.methods.line_search import Armijo, LineSearch, P
 from mklopt.solvers.methods.objective import Objective
 
 SHORT_LENGTHS = 5  # that the adaptive rule remembers
@@ -34,13 +34,13 @@ class Secant(NamedTuple):
     metric: Array | float  # the diagonal M in which lengths are measured
 
 
-class Projected(Objective[L], Protocol[L]):
+class Projected(Objective[P], Protocol[P]):
     """An objective with a gradient, on a set that it can project on."""
 
-    def projected_step(self, here: L, spectral: float) -> Work[Array]:
+    def projected_step(self, here: P, spectral: float) -> Work[Array]:
         """The step above for λ = `spectral`, in the objective's own metric."""
 
-    def secant(self, here: L, there: L) -> Secant: ...
+    def secant(self, here: P, there: P) -> Secant: ...
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +51,9 @@ class SpectralGradient:
         memory: A step must beat the worst of this many last values. With 1 the search is monotone.
         line_search: How far to go along each step.
         shortest: The lower limit of the spectral length.
-        longest: Its upper limit. With both limits equal, this is the plain projected gradient method.
-        short_below: The second, shorter length of Barzilai and Borwein is used when it is below this share of the first.
+        longest: Its upper limit. With both limits equal and a memory of 1, this is the plain projected gradient method.
+        short_below: When Barzilai and Borwein's second length is below this share of the first, the least of the last few
+            second lengths is used.
         patience: The method ends after this many failed steps in a row.
     """
 
@@ -63,19 +64,17 @@ class SpectralGradient:
     short_below: float = 0.0
     patience: int = 8
 
-    def descend(self, objective: Projected[L], here: L, run: Run) -> Steps:
+    def descend(self, objective: Projected[P], here: P, run: Run) -> Steps:
         values = deque([here.value], maxlen=self.memory)
         spectral, failures = _SpectralLength(self), 0
         while failures < self.patience:
             step = yield from objective.projected_step(here, spectral.value)
-            line = objective.line(here, step)
-            non_monotone = replace(line, allowance=line.allowance + max(values) - here.value)
-            there, length = self.line_search(non_monotone, run)
+            there, length = self.line_search(objective.line(here, step), run, allowance=max(values) - here.value)
             if there is not here:
                 spectral.update(objective.secant(here, there))
             elif length == 0:
                 spectral.retreat()
-            here = objective.refine(there, length)
+            here = objective.adapt(there, length)
             if here is not there:  # The function has changed, so its old values say nothing.
                 values.clear()
             values.append(here.value)

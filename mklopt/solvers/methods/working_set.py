@@ -39,12 +39,10 @@ class WorkingSetRule:
     Args:
         fewest: So many may enter whatever the size of the set.
         growth: Or this share of those that stay, if that is more.
-        largest: The limit on the size of the set. If those that would stay leave no room, all compete by their scores.
     """
 
     fewest: int = 16
     growth: float = 0.5
-    largest: int | None = None
 
     def solve(self, problem: Restrictable) -> Steps:
         while (prices := (yield from problem.price())) is not None:
@@ -53,12 +51,11 @@ class WorkingSetRule:
     def members(self, prices: Prices) -> Indices:
         """The next set, in ascending order."""
         kept, violators, scores = prices
-        room = max(self.fewest, int(self.growth * len(kept)))
-        if self.largest is not None:
-            if len(kept) + self.fewest > self.largest:
-                return np.sort(leading(scores, np.concatenate([kept, violators]), self.largest))
-            room = min(room, self.largest - len(kept))
-        return np.sort(np.concatenate([kept, leading(scores, violators, room)]))
+        return np.sort(np.concatenate([kept, leading(scores, violators, self.room(len(kept)))]))
+
+    def room(self, kept: int) -> int:
+        """How many may join that many."""
+        return max(self.fewest, int(self.growth * kept))
 
 
 def leading(scores: Array, among: Indices, count: int) -> Indices:

@@ -5,6 +5,7 @@ each a semidefinite kernel. Mixing them is MKL on a simplex, which `KernelActive
 point of the set with the largest a'K_η a, by an exchange of cuts. That point enters, and those of weight zero leave.
 
 M is never modelled, and its Hessian is never formed. The multiplier of the pricing problem is the certificate's Z.
+The method is also known as fully corrective Frank-Wolfe. The coordinates e are defined in saddle.py.
 
 References:
     von Hohenbalken (1977), Simplicial decomposition in nonlinear programming algorithms.

@@ -1,4 +1,7 @@
-"""M(e) as an objective for the methods that stay inside the weight set. Their steps are minimised by an exchange of cuts."""
+"""M(e) as an objective for the methods that stay inside the weight set. Their steps are minimised by an exchange of cuts.
+
+The coordinates e, the matrix X and its multiplier Z are defined in saddle.py.
+"""
 
 import numpy as np
 
@@ -14,6 +17,7 @@ from mklopt.solvers.signed.saddle import Saddle, is_spent, least_slack, svm_tole
 from mklopt.solvers.svm import Evaluation
 
 LAGGING = 0.3  # the proximal term lags if α's part of the gap is above this share of e's part
+SQUARING = 30  # a full Newton step leaves about this many times the square of e's part
 SLACK_SHARE = 0.1  # of what a step gains, that moving X inside may cost
 
 
@@ -51,7 +55,7 @@ class FeasibleValue(Objective[Evaluation]):
         self.slack = max(min(self.slack, affordable), least)
         if slope > allowance and self.slack > least:  # The slack has cost the step its descent, so try again with less.
             self.slack = max(SLACK_SHARE * self.slack, least)
-            return Line.nowhere(here)
+            return Line.nowhere(here)  # It counts as a full step, since no kink of M was to blame.
         tol = svm_tolerance(self.gap, self.run)
         return Line(here, lambda length: here.moved_to(here.weights + length * step, tol), slope, allowance)
 
@@ -59,7 +63,7 @@ class FeasibleValue(Objective[Evaluation]):
         """Whether the proximal term leaves more of the gap than e does, after a step that may have squared e's part."""
         left_by_e = self.model.gap / self.saddle.unit(here.a, here.f)
         if has_squared:
-            left_by_e *= min(1.0, 30 * left_by_e)
+            left_by_e *= min(1.0, SQUARING * left_by_e)
         return self.saddle.sample_gap(here) > LAGGING * left_by_e
 
     def recentred(self, here: Evaluation) -> Evaluation:

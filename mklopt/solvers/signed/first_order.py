@@ -52,6 +52,6 @@ class _GradientOracle(FeasibleValue, Projected[Evaluation]):
     def secant(self, here: Evaluation, there: Evaluation) -> Secant:
         return Secant(there.weights - here.weights, there.gradient - here.gradient, self.metric)
 
-    def refine(self, here: Evaluation, length: float) -> Evaluation:
+    def adapt(self, here: Evaluation, length: float) -> Evaluation:
         lags = length > 0 and self.lags(here, has_squared=False)
         return self.recentred(here) if self.term.update(length, lags=lags, may_fade=True) else here

@@ -34,7 +34,7 @@ class SignedInteriorPoint(SignedMethod, Mehrotra):
     """
 
     _: KW_ONLY
-    least_fraction: float = 0.9
+    least_fraction: float = 0.98
 
     name = "interior-point"
     title = "Mehrotra predictor-corrector"
@@ -112,7 +112,7 @@ class _System(CentralPath[_Point]):
             return saddle.candidate(answer, self.a, self.g, estimate)
         return Candidate(estimate=estimate, alternatives=[answer], **problem.rounded(answer, saddle.padded(self.g)))
 
-    def is_at_rounding(self) -> bool:
+    def should_stop(self) -> bool:
         return not self.estimate > LEAST_GAP
 
     def factorise(self) -> Work[None]:

@@ -1,4 +1,7 @@
-"""Semismooth Newton on an augmented Lagrangian, for kernel weights of any sign."""
+"""Semismooth Newton on an augmented Lagrangian, for kernel weights of any sign.
+
+The coordinates e, the matrix X and its multiplier Z are defined in saddle.py.
+"""
 
 from __future__ import annotations
 
@@ -43,7 +46,7 @@ class SignedNewton(SignedMethod, ProximalNewton):
 
     Args:
         damping: What is added to the Hessian, in units of the gradient.
-        smoothing: The proximal term on α.
+        smoothing: The proximal term on α. Whatever this rule says, the term is raised until the SVM is concave.
     """
 
     _: KW_ONLY
@@ -58,12 +61,12 @@ class SignedNewton(SignedMethod, ProximalNewton):
     def iterate(self, problem: SemidefiniteWeights, start: SignedPoint, run: Run) -> Steps:
         objective, damping = _Subproblem(Saddle(problem, run), self.smoothing, run), Damping(self.damping)
         here = yield from objective.first_point(start)
-        is_solved = objective.is_solved(here)
+        is_minimised = objective.hands_back(here)
         while True:
-            if is_solved:
+            if is_minimised:
                 here = objective.with_next_multiplier(here)
-            here, is_solved = yield from self.descend(objective, here, damping, run)
-            if not is_solved:
+            here, is_minimised = yield from self.descend(objective, here, damping, run)
+            if not is_minimised:
                 return
 
 
@@ -124,7 +127,7 @@ class _Subproblem(Modelled["_Lagrangian"]):
             here, at, slope, resolution=resolution, residual=lambda point: float(np.linalg.norm(point.gradient))
         )
 
-    def refine(self, here: _Lagrangian, length: float) -> _Lagrangian:
+    def adapt(self, here: _Lagrangian, length: float) -> _Lagrangian:
         if self.was_blocked and here.multiplier.any():
             self.term.size *= BLOCKED_SMOOTHING
             here = self._recentred(replace(here, sigma=BLOCKED_SIGMA * here.sigma))
@@ -135,7 +138,7 @@ class _Subproblem(Modelled["_Lagrangian"]):
     def candidate(self, here: _Lagrangian) -> Candidate:
         return self.saddle.candidate_at(here.svm, positive_root(*here.spectrum), sum(here.gaps))
 
-    def is_solved(self, here: _Lagrangian) -> bool:
+    def hands_back(self, here: _Lagrangian) -> bool:
         return here.gaps.weights < here.gaps.samples + here.gaps.cone and not self.is_at_rounding(here)
 
     def is_at_rounding(self, here: _Lagrangian) -> bool:
@@ -194,19 +197,25 @@ class _Lagrangian:
         return _Gaps(float(np.linalg.norm(self.gradient)) / unit, self.saddle.sample_gap(svm), float(cone) / unit)
 
     def newton_step(self, damping: float) -> Array:
-        """The positive part's derivative scales entry (i, l), in its eigenvectors, by (λ_i⁺ - λ_l⁺) / (λ_i - λ_l)."""
-        basis, tangent, (values, vectors) = self.saddle.basis, self.saddle.tangent, self.spectrum
         if not self.gradient.any():
             return 0 * self.svm.weights
+        tangent, ridge = self.saddle.tangent, damping * float(np.linalg.norm(self.gradient))
+        hessian_root = ridged_cholesky(tangent.T @ self.svm.hessian() @ tangent, ridge).T
+        # The penalty's curvature may dwarf that of M, so the two are joined by QR of their roots, and never added.
+        factor = qr(np.vstack([hessian_root, self._penalty_root()]), mode="raw")[1].T
+        return -tangent @ forward_solve(factor, forward_solve(factor, self.gradient), transposed=True)
+
+    def _penalty_root(self) -> Array:
+        """B, with B'B the penalty's generalised Hessian along the tangent.
+
+        In the eigenvectors of Z - σX, the positive part's derivative scales entry (i, l) by (λ_i⁺ - λ_l⁺) / (λ_i - λ_l).
+        Only the rows with λ_i > 0 are formed, so the entries with λ_l ≤ 0 count twice.
+        """
+        basis, (values, vectors) = self.saddle.basis, self.spectrum
         positive = values[values > 0, None]
         scales = np.where(values > 0, 1.0, 2 * positive / (positive - np.minimum(values, 0)))
         images = vectors[:, values > 0].T @ basis.A @ vectors * np.sqrt(self.sigma * scales)
-        smooth = ridged_cholesky(
-            tangent.T @ self.svm.hessian() @ tangent, damping * float(np.linalg.norm(self.gradient))
-        )
-        # The penalty's curvature may dwarf that of M, so their roots are joined by QR.
-        factor = qr(np.vstack([smooth.T, images.reshape(len(images), -1).T @ basis.R @ tangent]), mode="raw")[1].T
-        return -tangent @ forward_solve(factor, forward_solve(factor, self.gradient), transposed=True)
+        return images.reshape(len(images), -1).T @ basis.R @ self.saddle.tangent
 
 
 def _is_concave(saddle: Saddle, e: Array, ridge: Array) -> bool:

@@ -46,6 +46,6 @@ class _NewtonModel(FeasibleValue, Modelled[Evaluation]):
         ridge += damping * float(np.linalg.norm(here.gradient))
         return self.step_for(here, here.hessian() + ridge * np.eye(len(here.weights)))
 
-    def refine(self, here: Evaluation, length: float) -> Evaluation:
+    def adapt(self, here: Evaluation, length: float) -> Evaluation:
         lags = self.lags(here, has_squared=length == 1)
         return self.recentred(here) if self.term.update(length, lags=lags, may_fade=length == 1) else here

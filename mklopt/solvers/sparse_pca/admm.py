@@ -34,6 +34,7 @@ class SparsePCAADMM(SparsePCAMethod, ADMM):
     steps_per_candidate: int = 10
     _: KW_ONLY
     stage_growth: float = 0.3
+    balances_whole_stage: bool = True
 
     name = "admm"
     title = "ADMM"

@@ -68,8 +68,12 @@ class _Dual:
         return np.concatenate([[X.trace(), z.sum()], lower - upper - X[self.i, self.j] - X[self.j, self.i]])
 
     def normal_matrix(self, pair: MatrixPair, ratios: Array) -> Array:
-        """The map from dy to the adjoint of (M⁻¹ dM X, ratios ∘ dg)."""
-        W, X, i, j = pair.X_inverse, pair.Z, self.i, self.j
+        """The map from dy to the adjoint of (M⁻¹ dM X, ratios ∘ dg).
+
+        With W = M⁻¹, the entry for u_ab and u_ij is W_ai X_bj + W_aj X_bi + X_ai W_bj + X_aj W_bi.
+        """
+        W, X = pair.X_inverse, pair.Z  # The pair calls its slack X, and its multiplier Z.
+        i, j = self.i, self.j
         normal = np.empty((len(i) + 2,) * 2)
         for row in range(self.p - 1):
             half = W[row, i] * X[row + 1 :, j] + W[row, j] * X[row + 1 :, i]
@@ -122,13 +126,13 @@ class _Point(CentralPath[_Direction]):
         return Lengths(min(for_M, largest_step(self.g, direction.g)), min(for_X, largest_step(self.z, direction.z)))
 
     def mu_after(self, direction: _Direction, lengths: Lengths) -> float:
-        M, g = self.M + lengths.primal * direction.M, self.g + lengths.primal * direction.g
-        X, z = self.X + lengths.dual * direction.X, self.z + lengths.dual * direction.z
+        M, g = self.M + lengths.slacks * direction.M, self.g + lengths.slacks * direction.g
+        X, z = self.X + lengths.multipliers * direction.X, self.z + lengths.multipliers * direction.z
         return self._mean_product(M, X, g, z)
 
     def moved(self, direction: _Direction, lengths: Lengths) -> Self:
-        X, z = self.X + lengths.dual * direction.X, self.z + lengths.dual * direction.z
-        return type(self)(self.dual, self.y + lengths.primal * direction.y, X, z, self.run)
+        X, z = self.X + lengths.multipliers * direction.X, self.z + lengths.multipliers * direction.z
+        return type(self)(self.dual, self.y + lengths.slacks * direction.y, X, z, self.run)
 
     def candidate(self) -> Candidate:
         return Candidate(matrix=self.X, multiplier=-self.dual.matrix(self.y))  # `certify` sets the diagonal

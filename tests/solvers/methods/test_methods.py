@@ -235,7 +235,7 @@ class LinearProgram(CentralPath):
     def candidate(self):
         return Candidate(x=self.x)
 
-    def is_at_rounding(self):
+    def should_stop(self):
         return self.mu < 1e-11
 
 
@@ -265,8 +265,6 @@ def test_a_working_set_ends_at_the_optimum_and_grows_by_its_rule():
     problem = SomeColumns()
     assert iterates(WorkingSetRule(fewest=2, growth=0).solve(problem), 99)[-1] == pytest.approx(NON_NEGATIVE)
     assert problem.sizes[0] == 2 and max(np.diff(problem.sizes)) == 2 and max(problem.sizes) < 20
-    crowded = Prices(np.array([0, 1, 2]), np.array([3, 4]), np.array([5.0, 1, 4, 3, 2]))
-    assert WorkingSetRule(fewest=2, largest=3).members(crowded).tolist() == [0, 2, 3]
 
 
 def test_safeguards_respond_to_short_steps_and_can_be_switched_off():
