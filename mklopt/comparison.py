@@ -166,12 +166,12 @@ def default_solvers(problem: Problem) -> list[str]:
 
 def labelled(solvers: Any) -> dict[str, Solver | str]:
     """Solvers by label. A misspelt name is an error now, before any time is spent."""
-    if isinstance(solvers, str) or hasattr(solvers, "iterate"):
+    if isinstance(solvers, str | Solver):
         solvers = [solvers]
     found: dict[str, Solver | str] = {}
     pairs = solvers.items() if isinstance(solvers, Mapping) else ((registry.name_of(each), each) for each in solvers)
     for name, solver in pairs:
-        if isinstance(solver, type) or not (isinstance(solver, str) or hasattr(solver, "iterate")):
+        if not registry.is_solver(solver):
             raise ValueError(f"solvers must be names, or objects with an iterate method, but one is {solver!r}")
         if isinstance(solver, str) and solver.lower() != "auto":
             registry.named(solver)

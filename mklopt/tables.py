@@ -93,30 +93,24 @@ class Tabular:
     def to_csv(self, path: File | None = None) -> str:
         """The table as CSV, with its numbers in full.
 
-        Parameters
-        ----------
-        path : str or path, optional
-            A file to which the text is also written.
+        Args:
+            path: A file to which the text is also written.
         """
         return write(to_csv(self.table), path)
 
     def to_markdown(self, path: File | None = None) -> str:
         """The table as Markdown.
 
-        Parameters
-        ----------
-        path : str or path, optional
-            A file to which the text is also written.
+        Args:
+            path: A file to which the text is also written.
         """
         return write(to_markdown(self._shown()), path)
 
     def to_latex(self, path: File | None = None) -> str:
         """The table as a LaTeX tabular, with the rules of the booktabs package.
 
-        Parameters
-        ----------
-        path : str or path, optional
-            A file to which the text is also written.
+        Args:
+            path: A file to which the text is also written.
         """
         return write(to_latex(self._shown()), path)
 

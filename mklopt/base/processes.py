@@ -79,16 +79,11 @@ class Channel:
 class Worker(Channel):
     """The parent's end of a worker. Making one doesn't wait for the process to start.
 
-    Parameters
-    ----------
-    module : str
-        The module whose `run_job` does the work.
-    threads : int
-        How many threads the numerical libraries may use.
-    server : ForkServer, optional
-        A server with the same module and threads, which forks the worker. By default it is a new interpreter.
-    quiet : bool
-        Whether a new interpreter's output is dropped. By default it goes to standard error.
+    Args:
+        module: The module whose `run_job` does the work.
+        threads: How many threads the numerical libraries may use.
+        server: A server with the same module and threads, which forks the worker. By default it is a new interpreter.
+        quiet: Whether a new interpreter's output is dropped. By default it goes to standard error.
     """
 
     def __init__(self, module: str, threads: int, server: "ForkServer | None" = None, quiet: bool = False) -> None:

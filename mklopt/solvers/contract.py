@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from math import inf
-from typing import Any, ClassVar, Protocol, TypeAlias, TypeGuard, TypeVar
+from typing import Any, ClassVar, Protocol, TypeAlias, TypeGuard, TypeVar, runtime_checkable
 
 from mklopt.base.jit import clock
 from mklopt.formulations.problem import Parts
@@ -93,6 +93,7 @@ class Run:
         return replace(self, **changes)
 
 
+@runtime_checkable
 class Solver(Protocol):
     """All that a user's solver needs."""
 

@@ -33,6 +33,11 @@ def title_of(solver: Solver) -> str:
     return getattr(solver, "title", type(solver).__name__)
 
 
+def is_solver(given: object) -> bool:
+    """Whether it is a name, or an object that can iterate. A solver's class is neither."""
+    return isinstance(given, str | Method | Solver) and not isinstance(given, type)
+
+
 def is_outside(solver: Solver) -> TypeGuard[ConicSolver]:
     """Whether it is another project's solver, which is handed a conic form of the problem."""
     return isinstance(solver, ConicSolver)
@@ -51,8 +56,10 @@ def resolve(solver: Solver | str, problem: Problem) -> Solver:
     """The solver to run. One that doesn't fit is an error: nothing falls back to another."""
     if isinstance(solver, str) and solver.lower() == "auto":
         return _auto(problem)
-    if isinstance(solver, type) or not (isinstance(solver, str) or hasattr(solver, "iterate")):
-        raise ValueError(f"a solver is a name or an object with an iterate method, such as Newton(), not {solver!r}")
+    if not is_solver(solver):
+        raise ValueError(
+            f"a solver is a name or an object with an iterate method, such as KernelNewton(), not {solver!r}"
+        )
     options: Sequence[Solver] = named(solver) if isinstance(solver, str) else [solver]
     missing = []
     for option in options:

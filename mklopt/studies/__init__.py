@@ -26,23 +26,15 @@ def study(
 
     Ctrl-C ends the call, and keeps the runs that are done.
 
-    Parameters
-    ----------
-    settings : str, path or dict
-        A TOML file, or a dict with the same keys.
-    jobs : int
-        How many runs go at a time on this machine.
-    scheduler : str, optional
-        The address of a Dask cluster to run on instead.
-    retry : bool
-        Whether runs that failed are done again.
-    progress : bool, optional
-        Whether to show a bar. By default it shows on a terminal.
+    Args:
+        settings: A TOML file, or a dict with the same keys.
+        jobs: How many runs go at a time on this machine.
+        scheduler: The address of a Dask cluster to run on instead.
+        retry: Whether runs that failed are done again.
+        progress: Whether to show a bar. By default it shows on a terminal.
 
-    Returns
-    -------
-    Study
-        Its `table` has a row for each run, and its `summary` has means and deviations over the seeds.
+    Returns:
+        A `Study`. Its `table` has a row for each run, and its `summary` has means and deviations over the seeds.
     """
     if not isinstance(jobs, int) or jobs < 1:
         raise ValueError(f"jobs must be a whole number, at least 1, not {jobs!r}")

@@ -9,7 +9,7 @@ from mklopt.formulations.kernel import KernelPoint
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.kernel.wrapper import Alternating
 from mklopt.solvers.svm import WeightedKernels
-from mklopt.solvers.svm.blocks import Blocks, violators
+from mklopt.solvers.svm.blocks import Decomposition, violators
 from mklopt.solvers.svm.estimate import estimate_gap
 
 BLOCK_TOL = 0.05  # a block is solved to this share of the worst violation
@@ -40,7 +40,11 @@ class InterleavedSMO(Alternating):
         return None if self.uses_working_set(problem) else too_large(24 * len(problem.kernels) * problem.loss.b.size)
 
     def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
-        kernels, loss, blocks = problem.kernels, problem.loss, Blocks(problem.kernels, problem.loss, run, self.rows)
+        kernels, loss, blocks = (
+            problem.kernels,
+            problem.loss,
+            Decomposition(problem.kernels, problem.loss, run, self.rows),
+        )
         weights, a = self.first_weights(problem, start), loss.signed(start.alpha)
         G = kernels.products(a)  # (m, n, outputs)
         f, unreported = np.tensordot(weights, G, 1), 0

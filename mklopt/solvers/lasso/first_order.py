@@ -9,7 +9,7 @@ from mklopt.formulations.lasso import LassoPoint, soft_threshold
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.lasso.method import LassoMethod, PenalisedSquares
 from mklopt.solvers.methods import FISTA
-from mklopt.solvers.methods.fista import Composite
+from mklopt.solvers.methods.fista import SmoothPlusProx
 
 NEAR = 0.2  # a stage ends once the optimality conditions hold to this share of its penalty
 
@@ -56,7 +56,7 @@ class _Point:
         return self._gradient
 
 
-class _Objective(Composite[_Point]):
+class _Objective(SmoothPlusProx[_Point]):
     def __init__(self, problem: PenalisedSquares) -> None:
         self.problem, self.penalty = problem, problem.penalty
         self.metric = problem.column_norms**2

@@ -10,7 +10,7 @@ from mklopt.solvers.contract import Run, Work
 from mklopt.solvers.linear.fit import Design, Fit, row_norms
 from mklopt.solvers.linear.method import Improve, LinearMethod
 from mklopt.solvers.methods import FISTA
-from mklopt.solvers.methods.fista import Composite
+from mklopt.solvers.methods.fista import SmoothPlusProx
 
 MOST_STEPS = 2000  # between two looks at all features
 CHECK_EVERY = 5  # steps, since the gap takes a product
@@ -42,7 +42,7 @@ class LinearProximalGradient(LinearMethod, FISTA):
         return improve
 
 
-class _Objective(Composite[Fit]):
+class _Objective(SmoothPlusProx[Fit]):
     """f is the loss, and g the regulariser ½ (Σ ‖W_j‖)²."""
 
     def __init__(self, design: Design) -> None:

@@ -45,7 +45,7 @@ class GatedKernels(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Iterate:
+class GatePoint:
     """A gate, and the SVM on its kernel."""
 
     objective: "GateObjective"
@@ -79,7 +79,7 @@ class Iterate:
         return sample_gap(self.objective.problem.loss, self.svm.a, self.svm.f) / self.unit
 
 
-class GateObjective(Differentiable[Iterate], Projected[Iterate]):
+class GateObjective(Differentiable[GatePoint], Projected[GatePoint]):
     """With kernels of low rank J has kinks, where no one gradient is small. So α gets a proximal term of size `smoothing`."""
 
     def __init__(self, problem: GatedKernels, smoothing: float, run: Run) -> None:
@@ -88,37 +88,37 @@ class GateObjective(Differentiable[Iterate], Projected[Iterate]):
         self.tol = FIRST_TOL
         self.metric = 1.0  # in which the first gradient has the length 1
 
-    def first_point(self, start: LocalizedPoint) -> Work[Iterate]:
+    def first_point(self, start: LocalizedPoint) -> Work[GatePoint]:
         here = self._at(start.gate, self.problem.loss.signed(start.alpha), None)
         yield self.candidate(here)
         here = self.adapt(here, 1.0)
         self.metric = float(np.linalg.norm(here.gradient)) or 1.0
         return here
 
-    def gradient(self, here: Iterate) -> Array:
+    def gradient(self, here: GatePoint) -> Array:
         return here.gradient
 
-    def projected_step(self, here: Iterate, spectral: float) -> Work[Array]:
+    def projected_step(self, here: GatePoint, spectral: float) -> Work[Array]:
         """V is free, so there is nothing to project on."""
         yield from ()  # It is quick, and needs no heartbeat.
         step = -spectral * here.gradient / self.metric
         return step / max(1.0, float(np.linalg.norm(step)) / LONGEST_STEP)
 
-    def secant(self, here: Iterate, there: Iterate) -> Secant:
+    def secant(self, here: GatePoint, there: GatePoint) -> Secant:
         return Secant(there.V - here.V, there.gradient - here.gradient, self.metric)
 
-    def line(self, here: Iterate, step: Array) -> Line[Iterate]:
+    def line(self, here: GatePoint, step: Array) -> Line[GatePoint]:
         if here.slope < ACCURACY * here.svm_gap:  # The gate is done, and only the SVM is left.
             return Line.nowhere(here)
 
-        def at(length: float) -> Iterate | None:
+        def at(length: float) -> GatePoint | None:
             trial = self._moved(here, here.V + length * step)
             return trial if self.run.time_left > 0 else None  # An unfinished SVM understates J.
 
         slope = float(np.vdot(here.gradient, step))
         return Line(here, at, slope, resolution=RESOLUTION * here.unit, residual=lambda point: point.slope)
 
-    def adapt(self, here: Iterate, length: float) -> Iterate:
+    def adapt(self, here: GatePoint, length: float) -> GatePoint:
         if length == 0:  # The gradient may be too rough.
             self.tol *= ACCURACY
             here = self._moved(here, here.V)
@@ -128,13 +128,13 @@ class GateObjective(Differentiable[Iterate], Projected[Iterate]):
             return replace(here, svm=here.svm.recentred(size, self.tol))
         return here
 
-    def candidate(self, here: Iterate) -> Candidate:
+    def candidate(self, here: GatePoint) -> Candidate:
         alpha = self.problem.loss.alpha(here.svm.a)
         return Candidate(gate=here.V, alpha=alpha, estimate=max(here.slope, here.svm_gap))
 
-    def _moved(self, here: Iterate, V: Array) -> Iterate:
+    def _moved(self, here: GatePoint, V: Array) -> GatePoint:
         return self._at(V, here.svm.a, here.svm.function.smoothed)
 
-    def _at(self, V: Array, start: Array, smoothed: Loss | None) -> Iterate:
+    def _at(self, V: Array, start: Array, smoothed: Loss | None) -> GatePoint:
         function = ValueFunction(self.problem.inner(V, self.kernels), self.run, smoothed)
-        return Iterate(self, V, function.at(ONE, start, self.tol))
+        return GatePoint(self, V, function.at(ONE, start, self.tol))

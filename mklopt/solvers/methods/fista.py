@@ -35,7 +35,7 @@ class HasGradient(Protocol):
 P = TypeVar("P", bound=HasGradient)
 
 
-class Composite(Protocol[P]):
+class SmoothPlusProx(Protocol[P]):
     """The functions f and g. Lengths are measured in a diagonal metric: ‖d‖² = Σ metric_j d_j²."""
 
     metric: Array
@@ -55,7 +55,7 @@ class Composite(Protocol[P]):
         return self.at(x.x + beta * (x.x - previous.x), x)
 
 
-class Step(NamedTuple, Generic[P]):
+class FistaStep(NamedTuple, Generic[P]):
     x: P  # the new iterate
     y: P  # the point that the step was taken from
     L: float  # the curvature that it assumed
@@ -77,13 +77,13 @@ class FISTA:
     optimism: float = 0.9
     least_curvature: float = 1e-12
 
-    def accelerate(self, problem: Composite[P], x: P, L: float) -> Iterator[Step[P]]:
+    def accelerate(self, problem: SmoothPlusProx[P], x: P, L: float) -> Iterator[FistaStep[P]]:
         """The steps from x, without end. L is a first guess at the curvature."""
         y, t = x, 1.0
         while True:
             previous = x
             x, descent, L = self._proximal_gradient_step(problem, y, L)
-            yield Step(x, y, L)
+            yield FistaStep(x, y, L)
             goes_uphill = np.vdot(descent, x.x - previous.x) < 0
             if self.restarts and goes_uphill:
                 t = 1.0
@@ -91,7 +91,7 @@ class FISTA:
             beta = (t - 1) / next_t if self.momentum else 0.0
             y, t = problem.extrapolated(x, previous, beta), next_t
 
-    def _proximal_gradient_step(self, problem: Composite[P], y: P, L: float) -> tuple[P, Array, float]:
+    def _proximal_gradient_step(self, problem: SmoothPlusProx[P], y: P, L: float) -> tuple[P, Array, float]:
         """The new point; L (x - y), which stands for the negative gradient of f + g; and the L that the step took.
 
         The step minimises a quadratic bound on f, plus g. L is doubled until that bound holds at the new point.

@@ -26,7 +26,7 @@ TIME_IN_HAND = 8  # replays as long as the last; with less, the next run is the 
 
 
 @dataclass(frozen=True)
-class Request:
+class Attempt:
     """What one run is asked for."""
 
     tolerance: float
@@ -79,7 +79,7 @@ class ConicSolver(Method):
         except ImportError:
             raise SolverUnavailable(f'{self.name} is not installed: pip install "{self.install}"') from None
 
-    def call(self, standard: StandardForm, request: Request) -> Outcome:
+    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
         raise NotImplementedError
 
     def iterate(self, problem: Problem, start: Any, run: Run) -> Steps:
@@ -101,7 +101,7 @@ class ConicSolver(Method):
         iterations, outcome = 0, None
         for tolerance in self._tolerances(run.tol):
             began, timer, cap = clock(), Timer(run), int(min(self.last_cap, run.max_iterations - iterations))
-            outcome = self.call(standard, Request(tolerance, cap, timer, outcome))
+            outcome = self.call(standard, Attempt(tolerance, cap, timer, outcome))
             iterations, time = iterations + outcome.iterations, time + clock() - began
             yield _candidate(standard, outcome, iterations, time)
             yield from _rest_if_expired(timer)
@@ -114,7 +114,7 @@ class ConicSolver(Method):
         for tolerance in self._tolerances(run.tol):
             while True:
                 began, timer = clock(), Timer(run)
-                outcome = self.call(standard, Request(tolerance, int(min(cap, run.max_iterations)), timer, None))
+                outcome = self.call(standard, Attempt(tolerance, int(min(cap, run.max_iterations)), timer, None))
                 seconds = clock() - began
                 if outcome.iterations > reached or not reached:
                     reached = outcome.iterations

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 
 from mklopt.base.threads import thread_count
-from mklopt.solvers.outside.adapter import ConicSolver, Request
+from mklopt.solvers.outside.adapter import Attempt, ConicSolver
 from mklopt.solvers.outside.standard import Outcome, StandardForm, numbers
 
 
@@ -18,7 +18,7 @@ class Clarabel(ConicSolver):
         # A cone's scaling is a dense matrix on its triangle, held in the cone, the KKT system and that system's factor.
         return sum(50.0 * (order * (order + 1) / 2) ** 2 for order in orders)
 
-    def call(self, standard: StandardForm, request: Request) -> Outcome:
+    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
         import clarabel
         from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
         from scipy import sparse

@@ -9,7 +9,7 @@ import numpy as np
 
 from mklopt.base.memory import too_large
 from mklopt.formulations.problem import Problem
-from mklopt.solvers.outside.adapter import ConicSolver, Request
+from mklopt.solvers.outside.adapter import Attempt, ConicSolver
 from mklopt.solvers.outside.standard import Outcome, StandardForm, numbers
 from mklopt.solvers.outside.waiting import Timer
 
@@ -38,7 +38,7 @@ class CVXOPT(ConicSolver):
         # Its cost is cubic in the variables, and the dual of a learning problem has only one for each sample.
         return "dual" if form in ("socp", "qcqp") else None
 
-    def call(self, standard: StandardForm, request: Request) -> Outcome:
+    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
         """Past the accuracy that it can reach, CVXOPT drifts away until it raises or meets its cap. It then gets less."""
         if reason := too_large(DENSE_BYTES * np.prod(standard.data["G"].shape, dtype=float)):
             raise ValueError(f"this problem is too large for cvxopt: {reason}. Use scs, or the solver auto.")
@@ -53,7 +53,7 @@ class CVXOPT(ConicSolver):
         return replace(self.call(standard, looser), converged=False)
 
 
-def _conelp(standard: StandardForm, request: Request) -> Outcome:
+def _conelp(standard: StandardForm, request: Attempt) -> Outcome:
     from cvxopt import misc, solvers
     from cvxpy.reductions.solvers.conic_solvers.cvxopt_conif import dims_to_solver_dict
 

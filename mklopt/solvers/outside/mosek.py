@@ -5,7 +5,7 @@ from typing import Any
 
 from mklopt.base.threads import thread_count
 from mklopt.solvers.contract import SolverUnavailable
-from mklopt.solvers.outside.adapter import ConicSolver, Request
+from mklopt.solvers.outside.adapter import Attempt, ConicSolver
 from mklopt.solvers.outside.standard import Outcome, StandardForm
 
 
@@ -28,7 +28,7 @@ class MOSEK(ConicSolver):
                 f"mosek has no valid licence ({error.errno}): put mosek.lic in ~/mosek, or set MOSEKLM_LICENSE_FILE"
             ) from None
 
-    def call(self, standard: StandardForm, request: Request) -> Outcome:
+    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
         import mosek
 
         tolerances = (f"MSK_DPAR_INTPNT_CO_TOL_{kind}" for kind in ("PFEAS", "DFEAS", "REL_GAP", "MU_RED"))

@@ -9,7 +9,7 @@ from typing import Any
 
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Candidate, Run, Steps
-from mklopt.solvers.outside.adapter import ConicSolver, Request
+from mklopt.solvers.outside.adapter import Attempt, ConicSolver
 from mklopt.solvers.outside.standard import Outcome, StandardForm, numbers
 
 SHARE_OF_TIME = 0.85  # that it is given: its clock leaves out the set-up, and is seldom read
@@ -37,7 +37,7 @@ class SCS(ConicSolver):
         with redirect_stdout(sys.stderr):
             return next(steps, _END)
 
-    def call(self, standard: StandardForm, request: Request) -> Outcome:
+    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
         import scs
         from cvxpy.reductions.solvers.conic_solvers.scs_conif import dims_to_solver_dict
 

@@ -12,7 +12,7 @@ from mklopt.base.water_level import water_level
 from mklopt.formulations.sparse_pca import SparsePCAPoint
 from mklopt.solvers.contract import Candidate, Run, Steps
 from mklopt.solvers.methods import FISTA
-from mklopt.solvers.methods.fista import Composite
+from mklopt.solvers.methods.fista import SmoothPlusProx
 from mklopt.solvers.sparse_pca.method import BudgetedVariance, SparsePCAMethod
 
 FIRST_MU = 0.1  # as a share of the entries of S, at a gap of 1
@@ -100,7 +100,7 @@ class _Point:
         return values[-1] - shares @ values
 
 
-class _SmoothedDual(Composite[_Point]):
+class _SmoothedDual(SmoothPlusProx[_Point]):
     def __init__(self, problem: BudgetedVariance, mu: float, run: Run) -> None:
         self.problem, self.run, self.metric = problem, run, np.ones(())
         self.smooth_by(mu)

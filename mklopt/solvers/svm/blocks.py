@@ -56,7 +56,7 @@ def _least(keys: Array, count: int) -> Indices:
     return places[np.isfinite(keys[places])]
 
 
-class Blocks:
+class Decomposition:
     """Steps on blocks of rows. Small blocks are cheap, but if they keep revisiting the support, they have to grow."""
 
     def __init__(self, kernels: KernelStack, loss: Loss, run: Run, size: int | None = None) -> None:
@@ -130,7 +130,7 @@ def _runs_off(a: Array, diagonal: Array) -> bool:
 def _solve_all_rows(
     kernels: KernelStack, weights: Array, loss: Loss, a: Array, f: Array, tol: float, run: Run
 ) -> tuple[Array, Array]:
-    a, f, blocks = a.copy(), f.copy(), Blocks(kernels, loss, run)
+    a, f, blocks = a.copy(), f.copy(), Decomposition(kernels, loss, run)
     diagonal, settled = kernels.diagonal(weights), bool(a.any())
     while run.time_left > 0:
         rows, violation = violators(loss, a, f, blocks.size)

@@ -26,7 +26,7 @@ from mklopt.solvers.methods import (
 from mklopt.solvers.methods.cones import largest_step
 from mklopt.solvers.methods.conjugate_gradient import conjugate_gradients
 from mklopt.solvers.methods.damping import Damping
-from mklopt.solvers.methods.fista import Composite
+from mklopt.solvers.methods.fista import SmoothPlusProx
 from mklopt.solvers.methods.line_search import Line
 from mklopt.solvers.methods.mehrotra import CentralPath, Lengths
 from mklopt.solvers.methods.proximal_newton import Modelled
@@ -127,7 +127,7 @@ def test_lbfgs_crosses_rosenbrocks_valley():
     assert with_memory == pytest.approx(1, abs=1e-6) and steepest != pytest.approx(1, abs=0.05)
 
 
-class NonNegativeSquares(Composite):
+class NonNegativeSquares(SmoothPlusProx):
     metric, most_curvature = np.ones(20), np.linalg.norm(A, 2) ** 2
 
     def at(self, x, near):
