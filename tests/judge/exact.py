@@ -172,9 +172,8 @@ def kernel_bounds(kernels, X, normalize, margins, formulation, p, point):
         Z = exact(point.multiplier)
         assert is_definite(Z + exact(np.eye(n)) * (abs(Z).max() / 10**14 + Decimal("1e-300"))), "Z is indefinite"
         levels = np.array([q[m] + (Z * matrices[m]).sum() for m in np.flatnonzero(live)]) / traces[live]
-        # The levels are equal up to rounding, which counts by the size of the weights.
-        level = sorted(levels)[len(levels) // 2]
-        support = n * level + (abs(weights[live]) * traces[live] * abs(levels - level)).sum()
+        # The levels are equal up to rounding, which counts by the size of the weights. Each t gives a bound.
+        support = min(n * t + (abs(weights[live]) * traces[live] * abs(levels - t)).sum() for t in levels)
         used = (weights * traces).sum() / n
     else:
         assert (weights >= 0).all(), "a weight is negative"

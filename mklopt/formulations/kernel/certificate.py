@@ -41,7 +41,7 @@ def primal_half(loss: Loss, coef: Array, g: Array, errors: Array, scales: Array 
 
     # Where both sides cost, as in regression, no side is the worst beforehand, so both are tried.
     two_sided_errors = (loss.sides == 0) * (scales * errors + EPS * np.abs(loss.b))
-    losses = loss.worst_losses(scales * worst + bias, two_sided_errors).sum()
+    losses = loss.worst_losses(scales * worst, two_sided_errors, bias).sum()
     regulariser = scales**2 @ norms / 2
     linear = loss.total * bias.sum()
     rounding_of_sum = 8 * EPS * (regulariser + losses + abs(linear))

@@ -64,16 +64,22 @@ class Loss:
         """Each sample's term b a - ε|a| - ½ r a² of the dual."""
         return a * (self.b - 0.5 * self.ridge * a) - self.epsilon * np.abs(a)
 
-    def losses(self, f: Array) -> Array:
-        """Each sample's loss at the model's values f."""
+    def losses(self, f: Array, bias: Array | float = 0.0) -> Array:
+        """Each sample's loss at the model's values f + bias.
+
+        Args:
+            f: (n, outputs) The values, with or without the bias.
+            bias: (outputs,) Given apart, a bias near the targets doesn't round small values away.
+        """
+        residuals = (self.b - bias) - f
         if self.is_hard:
-            return np.where((self.signs * (self.b - f) > 0) & (self.upper > self.lower), np.inf, 0.0)
-        z = np.ascontiguousarray((self.b - f).T)
+            return np.where((self.signs * residuals > 0) & (self.upper > self.lower), np.inf, 0.0)
+        z = np.ascontiguousarray(residuals.T)
         return np.stack([offsets.losses(z[k], self.epsilon, self.boxes[k]) for k in range(len(z))], axis=1)
 
-    def worst_losses(self, f: Array, errors: Array) -> Array:
-        """Each sample's largest loss, if f may be off by `errors`."""
-        return np.maximum(self.losses(f - errors), self.losses(f + errors))
+    def worst_losses(self, f: Array, errors: Array, bias: Array | float = 0.0) -> Array:
+        """Each sample's largest loss at f + bias, if f may be off by `errors`."""
+        return np.maximum(self.losses(f - errors, bias), self.losses(f + errors, bias))
 
     @cached_property
     def sides(self) -> Array:

@@ -30,9 +30,14 @@ def exact_ray(a: Array, function_space: FunctionSpace) -> Array | None:
                 return None
             if found is not None:
                 ray = np.zeros_like(a)
-                ray[:, k] = found / np.abs(found).sum()
+                ray[:, k] = _balanced(found)
                 return ray
     return None
+
+
+def _balanced(a: Array) -> Array:
+    """With each sign's entries scaled to add up to ½. The projection leaves them unequal by the rounding of its basis."""
+    return a / np.where(a > 0, a[a > 0].sum(), -a[a < 0].sum()) / 2
 
 
 def _projected(a: Array, function_space: FunctionSpace) -> Array | None:

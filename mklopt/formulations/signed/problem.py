@@ -136,7 +136,16 @@ class LanckrietSDP(NamedProblem):
         """Rounded weights miss the trace and the cone by a share that grows with their size. To make up for it by adding
         kernels and scaling back would raise the regulariser by that share."""
         share = (np.abs(weights) * (2 * EPS + self._scale_errors)) @ self.bank.traces / self.trace
-        return share * abs(np.vdot(coef, self.kernels.apply(weights, coef))) / 2
+        g = self.kernels.apply(weights, coef)
+        most_norm = abs(np.vdot(coef, g)) + np.vdot(np.abs(coef), self._rounding_of_values(weights, coef, g))
+        return share * most_norm / 2
+
+    def _rounding_of_values(self, weights: Array, coef: Array, g: Array) -> Array:
+        """The error in a kernel's scale counts by that kernel's own term of g, before the terms cancel."""
+        errors = self.kernels.rounding_of_products(weights, coef)
+        if not self._scale_errors.any():
+            return errors
+        return errors + np.tensordot(self._scale_errors * np.abs(weights), np.abs(self.kernels.products(coef)), 1)
 
     def _read_multiplier(self, Z: Any) -> Array:
         if Z is None:
