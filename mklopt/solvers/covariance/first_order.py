@@ -94,7 +94,7 @@ class _Dual(Projected[_Point]):
     def secant(self, here: _Point, there: _Point) -> Secant:
         """Entries that stay on a face say nothing of the curvature."""
         move = there.W - here.W
-        return Secant(move, np.where(move != 0, here.precision - there.precision, 0.0), there.metric)
+        return Secant(move, np.where(move != 0, here.precision - there.precision, 0.0), here.metric)
 
     def candidate(self, here: _Point) -> Candidate:
         stays_inside = np.abs(here.ascended(self.taken) - self.box.centre) < self.box.half_widths

@@ -7,6 +7,7 @@ import numpy as np
 
 from mklopt.base import deadline
 from mklopt.base.arrays import Array, Indices, dense
+from mklopt.base.jit import compiled
 from mklopt.base.linalg import cholesky_solve, ridged_cholesky
 from mklopt.base.triangular import LEAST_PIVOT
 from mklopt.formulations.lasso import LassoPoint
@@ -76,10 +77,7 @@ class _SomeFeatures:
         self.correlations = self.residual @ problem.A
         self.gap = problem.relative_gap(x, self.residual, self.correlations)
         yield Candidate(coef=x.copy(), residual=self.residual, estimate=self.gap)
-        support = np.flatnonzero(x != 0)
-        violations = np.abs(self.correlations) - problem.penalty
-        violations[support] = np.abs(self.correlations[support] - problem.penalty * np.sign(x[support]))
-        return Prices(support, np.flatnonzero(x == 0), violations / problem.column_norms)
+        return Prices(*_violations(x, self.correlations, problem.penalty, problem.column_norms))
 
     def solve_on(self, members: Indices) -> Work[None]:
         problem, x, penalty = self.problem, self.x, self.problem.penalty
@@ -94,6 +92,22 @@ class _SomeFeatures:
             yield Candidate(coef=x.copy(), residual=_polished(problem, x, self.residual))
         x[members] = z
         self.least_gap = min(self.least_gap, self.gap)
+
+
+@compiled
+def _violations(x: Array, correlations: Array, penalty: float, norms: Array) -> tuple[Indices, Indices, Array]:
+    """The support, the zeros, and how far each A_j'r is from λ sign(x_j) or beyond ±λ, for a column of unit norm."""
+    order, violations = np.empty(len(x), np.intp), np.empty(len(x))  # The support fills `order` from the front.
+    used = 0
+    for j in range(len(x)):
+        if x[j] != 0:
+            violations[j] = abs(correlations[j] - np.copysign(penalty, x[j])) / norms[j]
+            order[used] = j
+            used += 1
+        else:
+            violations[j] = (abs(correlations[j]) - penalty) / norms[j]
+            order[used - j - 1] = j
+    return order[:used], order[used:], violations
 
 
 def _accuracy(gap: float, goal: float) -> float:

@@ -37,7 +37,9 @@ class LinearNewton(LinearMethod, ProximalNewton):
 
     _: KW_ONLY
     line_search: LineSearch = SlopeSearch()
-    damping: DampingRule = DampingRule(first=0.01, long_step=0.5, short_step=0.1, decrease=0.2, restart=1e-4)
+    damping: DampingRule = DampingRule(
+        first=0.01, long_step=0.5, short_step=0.1, decrease=0.2, restart=1e-4, very_short_step=0.0
+    )
     forcing: float = 0.2
 
     name = "newton"

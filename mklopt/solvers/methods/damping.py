@@ -18,7 +18,8 @@ class DampingRule:
         short_step: One below this length is short.
         decrease: The factor on the damping after a long step.
         increase: The factor after a short one.
-        restart: The least damping after a short step, so that it can grow from zero.
+        restart: The least damping after a very short step, so that it can grow from zero.
+        very_short_step: A step of at most this length is very short. With 0, only a failed one is.
         least: The lower limit.
         most: The upper limit.
     """
@@ -29,6 +30,7 @@ class DampingRule:
     decrease: float = 0.25
     increase: float = 4.0
     restart: float = 0.0
+    very_short_step: float = 0.3
     least: float = 0.0
     most: float = inf
 
@@ -45,5 +47,7 @@ class Damping:
         if length >= rule.long_step:
             self.value *= rule.decrease
         elif length < rule.short_step:
-            self.value = max(rule.increase * self.value, rule.restart)
+            self.value *= rule.increase
+        if length <= rule.very_short_step:
+            self.value = max(self.value, rule.restart)
         self.value = min(max(self.value, rule.least), rule.most)

@@ -83,7 +83,7 @@ class Mehrotra:
         centring_power: σ is the share of μ that the predictor leaves, to this power.
         least_centring: The lower limit of σ.
         least_fraction: A step goes this share of the way to the boundary.
-        most_fraction: If this is larger, a step after a good predictor may go as far as this share.
+        most_fraction: If this is larger, the share rises toward it with the predictor's length.
         separate_lengths: Whether the slacks and their multipliers each go as far as they can.
         shortest_step: A shorter step ends the method.
     """
@@ -123,7 +123,8 @@ class Mehrotra:
         # The corrector aims at the central path at σμ, and stops short of the boundary.
         target = max(sigma * here.mu, here.least_target(predictor))  # The second is 0 but for log det.
         corrector = yield from here.direction(target, self._correction(predictor, min(lengths)))
-        fraction = max(min(1 - share_left, self.most_fraction), self.least_fraction)
+        room = max(self.most_fraction - self.least_fraction, 0.0)
+        fraction = self.least_fraction + room * min(lengths)
         return corrector, self._lengths(here, corrector, fraction)
 
     def _correction(self, predictor: D, length: float) -> Correction[D] | None:

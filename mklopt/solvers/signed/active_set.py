@@ -26,8 +26,8 @@ from mklopt.solvers.signed.method import SemidefiniteWeights, SignedMethod
 from mklopt.solvers.signed.saddle import Saddle, is_spent, least_slack
 from mklopt.solvers.svm.estimate import sample_gap
 
-# Pricing is a linear problem. A slight pull toward the mixture, which fades with the gap, makes it a QP for the cuts.
-PULL_PER_GAP, LEAST_PULL, MOST_PULL = 10.0, 1e-5, 0.03  # in units of the gradient; under less, the QP loses its digits
+# Pricing is a linear problem. A pull toward the mixture, which fades with the gap, makes it a QP that needs fewer cuts.
+PULL_PER_GAP, LEAST_PULL, MOST_PULL = 1000.0, 1e-5, 1.0  # in units of the gradient; under less, the QP loses its digits
 PROGRESS = 0.9  # after a step that leaves more than this share of the gap, pricing is more exact
 TIGHTEST = 1e-3  # but by no more than this factor
 MOST_MIXING_STEPS = 30
@@ -45,7 +45,7 @@ class SignedActiveSet(SignedMethod):
     """
 
     _: KW_ONLY
-    pricing_accuracy: float = 0.3
+    pricing_accuracy: float = 0.1
     mixing_accuracy: float = 0.1
     patience: int = 12
 

@@ -34,7 +34,7 @@ class SignedInteriorPoint(SignedMethod, Mehrotra):
     """
 
     _: KW_ONLY
-    least_fraction: float = 0.98
+    least_fraction: float = 0.9
 
     name = "interior-point"
     title = "Mehrotra predictor-corrector"
