@@ -122,6 +122,7 @@ class Method:
     title: ClassVar[str]  # the concrete method, for legends, such as "proximal Newton"
     requires: ClassVar[type] = object  # the capability it needs: a runtime-checkable Protocol
     needs: ClassVar[str] = ""  # that capability in words
+    is_outside: ClassVar[bool] = False  # whether it is another project's solver
 
     def lacks(self, problem: Any) -> str | None:
         """What the problem would have to offer, or None if it fits."""

@@ -1,28 +1,36 @@
 """From a solver's name to the method that fits a problem."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
-from typing import TypeGuard
+from functools import cache
+from importlib import import_module
+from itertools import chain
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeGuard
 
 from mklopt.formulations.problem import Problem
 from mklopt.solvers.contract import Method, Solver
-from mklopt.solvers.covariance import catalogue as covariance
-from mklopt.solvers.kernel import catalogue as kernel
-from mklopt.solvers.lasso import catalogue as lasso
-from mklopt.solvers.linear import catalogue as linear
-from mklopt.solvers.localized import catalogue as localized
-from mklopt.solvers.outside import ConicSolver
-from mklopt.solvers.outside import catalogue as outside
-from mklopt.solvers.signed import catalogue as signed
-from mklopt.solvers.sparse_pca import catalogue as sparse_pca
 
-GROUPS = (kernel, signed, linear, localized, covariance, sparse_pca, lasso)
-METHODS: tuple[Method, ...] = tuple(method for group in (*GROUPS, outside) for method in group.METHODS)
+if TYPE_CHECKING:
+    from mklopt.solvers.outside import ConicSolver
+
+PROBLEM_FOLDERS = ("kernel", "signed", "linear", "localized", "covariance", "sparse_pca", "lasso")
+
+
+def methods() -> Iterator[Method]:
+    """Every built-in solver, ours first. A folder is imported only when it is reached, which keeps the start quick."""
+    for folder in (*PROBLEM_FOLDERS, "outside"):
+        yield from _catalogue(folder).METHODS
+
+
+@cache
+def _catalogue(folder: str) -> ModuleType:
+    return import_module(f"mklopt.solvers.{folder}.catalogue")
 
 
 def names() -> list[str]:
-    return list(dict.fromkeys(method.name for method in METHODS))
+    return list(dict.fromkeys(method.name for method in methods()))
 
 
 def name_of(solver: Solver | str) -> str:
@@ -38,15 +46,15 @@ def is_solver(given: object) -> bool:
     return isinstance(given, str | Method | Solver) and not isinstance(given, type)
 
 
-def is_outside(solver: Solver) -> TypeGuard[ConicSolver]:
+def is_outside(solver: Solver) -> TypeGuard["ConicSolver"]:
     """Whether it is another project's solver, which is handed a conic form of the problem."""
-    return isinstance(solver, ConicSolver)
+    return isinstance(solver, Method) and solver.is_outside
 
 
 def fitting(problem: Problem) -> dict[str, Method]:
     """The method that each name stands for on this problem."""
     found: dict[str, Method] = {}
-    for method in METHODS:
+    for method in methods():
         if method.lacks(problem) is None:
             found.setdefault(method.name, method)
     return found
@@ -60,7 +68,7 @@ def resolve(solver: Solver | str, problem: Problem) -> Solver:
         raise ValueError(
             f"a solver is a name or an object with an iterate method, such as KernelNewton(), not {solver!r}"
         )
-    options: Sequence[Solver] = named(solver) if isinstance(solver, str) else [solver]
+    options = named(solver) if isinstance(solver, str) else [solver]
     missing = []
     for option in options:
         if not isinstance(option, Method) or (lack := option.lacks(problem)) is None:
@@ -72,18 +80,18 @@ def resolve(solver: Solver | str, problem: Problem) -> Solver:
     )
 
 
-def named(name: str) -> Sequence[Method]:
-    """Every method that goes by this name, which may end in a conic form, as in "scs/qcqp"."""
+def named(name: str) -> Iterator[Method]:
+    """Every method that goes by this name, which may end in a conic form, as in "scs/qcqp". An unknown one is an error."""
     family, _, form = name.lower().partition("/")
-    methods = [method for method in METHODS if method.name == family]
-    if not methods:
+    found = (method for method in methods() if method.name == family)
+    if (first := next(found, None)) is None:
         guess = "".join(f" Did you mean {match!r}?" for match in get_close_matches(family, names(), 1))
         raise ValueError(f"there is no solver {name!r}.{guess} The solvers are auto, {', '.join(names())}.")
     if not form:
-        return methods
-    if not is_outside(method := methods[0]):
+        return chain([first], found)
+    if not is_outside(first):
         raise ValueError(f"only the conic solvers take a form, and {family} is not one")
-    return [replace(method, form=form)]
+    return iter([replace(first, form=form)])
 
 
 def refuse_if_too_large(solver: Solver, problem: Problem, pieces: Sequence[Problem]) -> None:
@@ -98,8 +106,8 @@ def refuse_if_too_large(solver: Solver, problem: Problem, pieces: Sequence[Probl
 
 
 def _auto(problem: Problem) -> Solver:
-    for group in GROUPS:
-        if (choice := group.auto(problem)) is not None:
+    for folder in PROBLEM_FOLDERS:
+        if (choice := _catalogue(folder).auto(problem)) is not None:
             return choice
     for method in fitting(problem).values():
         return method

@@ -45,7 +45,7 @@ class Fingerprints:
 
     @cached_property
     def _ours(self) -> Any:
-        outside = {getattr(method, "package", "numpy") for method in registry.METHODS}
+        outside = {getattr(method, "package", "numpy") for method in registry.methods()}
         return own_code(), self._reached({"numpy", "scipy", "numba", "sklearn", "cvxpy", "highspy", *outside})
 
     def _reached(self, names: set[str]) -> list[tuple[str, str]]:

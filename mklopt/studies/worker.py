@@ -10,6 +10,9 @@ from numba.core import event
 
 import mklopt.studies.task  # noqa: F401  (like scikit-learn, it is imported here to be off the runs' clocks)
 from mklopt.base.processes import Channel
+from mklopt.solvers import registry
+
+registry.names()  # which imports every solver, for the same reason
 
 
 def run_job(channel: Channel) -> None:

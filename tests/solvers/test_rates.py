@@ -138,7 +138,7 @@ def test_no_two_names_run_one_algorithm_on_a_problem():
         assert all(isinstance(methods[each], SpectralGradient | FISTA) for each in methods.keys() & {"first-order"})
 
 
-@pytest.mark.parametrize("method", [m for m in registry.METHODS if not registry.is_outside(m)], ids=registry.title_of)
+@pytest.mark.parametrize("method", [m for m in registry.methods() if not registry.is_outside(m)], ids=registry.title_of)
 def test_every_setting_is_documented(method):
     method = method.solver if isinstance(method, VariableWorkingSet) else method
     documentation = "".join(each.__doc__ or "" for each in type(method).__mro__)

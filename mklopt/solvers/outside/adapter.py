@@ -41,6 +41,7 @@ class ConicSolver(Method):
 
     form: str | None = None
 
+    is_outside = True
     package: ClassVar[str]
     install: ClassVar[str]  # what to give pip
     knows_its_memory: ClassVar[bool] = True  # or else it may fail on a problem that it doesn't refuse
