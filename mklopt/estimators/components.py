@@ -25,7 +25,9 @@ class SparseComponents(Saves, ClassNamePrefixFeaturesOutMixin, TransformerMixin,
         n_components: How many. By default two, or one for each entry of a list `k`.
         k: The most non-zeros of a component, or a list with a number for each. From the number of columns on, this is PCA.
         standardize: Whether the components are those of the correlations, and not of the covariances.
-        solver, tol, max_time: As for `mklopt.solve`, for each component.
+        solver: A name or a solver object, as for `mklopt.solve`.
+        tol: The certified relative gap that counts as optimal for each component.
+        max_time: The most seconds for each component.
 
     Attributes:
         components_: (components, columns), unit vectors.

@@ -56,7 +56,9 @@ class KernelEstimator(Saves, ShowsWeights, BaseEstimator):
             see them as they are.
         normalize: As for `KernelBank`. "auto" leaves one kernel as it is, and brings several to one scale.
         memory: The most bytes of kernel values to hold.
-        solver, tol, max_time: As for `mklopt.solve`.
+        solver: A name or a solver object, as for `mklopt.solve`.
+        tol: The certified relative gap that counts as optimal.
+        max_time: The most seconds for the solve.
 
     Attributes:
         weights_: η, a Series by the kernels' names.

@@ -39,13 +39,16 @@ class LMKLNetClassifier(saving.Saves, ShowsGates, ScoresInOrder, ClassifierMixin
     """Localized MKL by a neural network (Zhang): attention over the kernels, then a perceptron on the pooled values.
 
     Args:
-        kernels, views, standardize: As for `MKLClassifier`, except that X must hold features.
+        kernels: As for `MKLClassifier`, except that X must hold features.
+        views: The columns of each view, as for `MKLClassifier`.
+        standardize: Whether columns are scaled, as for `MKLClassifier`.
         landmarks: How many training rows the kernels are taken against; None for all. Time is linear in the rows and
             in the landmarks.
         hidden: The width of the perceptron's hidden layer.
         gate_hidden: That of the attention network.
         penalty: On ½‖weights‖², against the summed cross-entropy.
-        learning_rate, batch_size: Of Adam. Batches are smaller if the data is small, or their kernel values very many.
+        learning_rate: Adam's.
+        batch_size: The rows in a step. Batches are smaller if the data is small, or their kernel values very many.
         max_epochs: The most passes over the rows.
         patience: Training stops after this many epochs that don't lower the validation rows' Brier score, and keeps
             the best.

@@ -76,7 +76,9 @@ class SparsePrecision(_Precision):
             are in the units of X either way.
         penalize_diagonal: Whether the diagonal is penalised.
         assume_centered: Whether the mean is taken to be 0.
-        solver, tol, max_time: As for `mklopt.solve`.
+        solver: A name or a solver object, as for `mklopt.solve`.
+        tol: The certified relative gap that counts as optimal.
+        max_time: The most seconds for the solve.
     """
 
     def __init__(
@@ -113,7 +115,12 @@ class SparsePrecisionCV(_Precision):
         criterion: "cv" for the held-out log-likelihood, or "ebic" for the extended BIC (Foygel and Drton, 2010).
         cv: The folds of "cv", as scikit-learn takes them.
         gamma: How much more than the BIC "ebic" charges for an edge.
-        standardize, penalize_diagonal, assume_centered, solver, tol, max_time: As for `SparsePrecision`, for each solve.
+        standardize: Whether the penalty is on the correlations, as for `SparsePrecision`.
+        penalize_diagonal: Whether the diagonal is penalised.
+        assume_centered: Whether the mean is taken to be 0.
+        solver: A name or a solver object, as for `mklopt.solve`.
+        tol: The certified relative gap that counts as optimal for each solve.
+        max_time: The most seconds for each solve.
     """
 
     def __init__(

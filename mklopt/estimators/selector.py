@@ -28,7 +28,9 @@ class MKLFeatureSelector(Saves, ShowsWeights, SelectorMixin, BaseEstimator):
         max_features: The most columns to keep, those of greatest weight.
         class_weight: A dict from label to a factor on C, or "balanced".
         standardize: Whether columns are put on one scale first, as `MKLClassifier` does it. `transform` returns them raw.
-        solver, tol, max_time: As for `mklopt.solve`.
+        solver: A name or a solver object, as for `mklopt.solve`.
+        tol: The certified relative gap that counts as optimal.
+        max_time: The most seconds for the solve.
 
     Attributes:
         weights_: A Series by column name, which adds up to 1.
