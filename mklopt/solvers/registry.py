@@ -43,7 +43,7 @@ def title_of(solver: Solver) -> str:
 
 def is_solver(given: object) -> bool:
     """Whether it is a name, or an object that can iterate. A solver's class is neither."""
-    return isinstance(given, str | Method | Solver) and not isinstance(given, type)
+    return isinstance(given, str | Solver) and not isinstance(given, type)
 
 
 def is_outside(solver: Solver) -> TypeGuard["ConicSolver"]:

@@ -40,11 +40,8 @@ class InterleavedSMO(Alternating):
         return None if self.uses_working_set(problem) else too_large(24 * len(problem.kernels) * problem.loss.b.size)
 
     def steps(self, problem: WeightedKernels, start: KernelPoint, run: Run) -> Steps:
-        kernels, loss, blocks = (
-            problem.kernels,
-            problem.loss,
-            Decomposition(problem.kernels, problem.loss, run, self.rows),
-        )
+        kernels, loss = problem.kernels, problem.loss
+        blocks = Decomposition(kernels, loss, run, self.rows)
         weights, a = self.first_weights(problem, start), loss.signed(start.alpha)
         G = kernels.products(a)  # (m, n, outputs)
         f, unreported = np.tensordot(weights, G, 1), 0

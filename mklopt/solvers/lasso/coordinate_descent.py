@@ -97,7 +97,8 @@ class _SomeFeatures:
 @compiled
 def _violations(x: Array, correlations: Array, penalty: float, norms: Array) -> tuple[Indices, Indices, Array]:
     """The support, the zeros, and how far each A_j'r is from λ sign(x_j) or beyond ±λ, for a column of unit norm."""
-    order, violations = np.empty(len(x), np.intp), np.empty(len(x))  # The support fills `order` from the front.
+    order = np.empty(len(x), np.intp)  # The support fills it from the front, and the zeros from the back.
+    violations = np.empty(len(x))
     used = 0
     for j in range(len(x)):
         if x[j] != 0:

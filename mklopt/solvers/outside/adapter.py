@@ -80,7 +80,7 @@ class ConicSolver(Method):
         except ImportError:
             raise SolverUnavailable(f'{self.name} is not installed: pip install "{self.install}"') from None
 
-    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
+    def call(self, standard: StandardForm, attempt: Attempt) -> Outcome:
         raise NotImplementedError
 
     def iterate(self, problem: Problem, start: Any, run: Run) -> Steps:

@@ -38,22 +38,22 @@ class CVXOPT(ConicSolver):
         # Its cost is cubic in the variables, and the dual of a learning problem has only one for each sample.
         return "dual" if form in ("socp", "qcqp") else None
 
-    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
+    def call(self, standard: StandardForm, attempt: Attempt) -> Outcome:
         """Past the accuracy that it can reach, CVXOPT drifts away until it raises or meets its cap. It then gets less."""
         if reason := too_large(DENSE_BYTES * np.prod(standard.data["G"].shape, dtype=float)):
             raise ValueError(f"this problem is too large for cvxopt: {reason}. Use scs, or the solver auto.")
         try:
-            outcome = _conelp(standard, request)
-            if outcome.iterations < self.last_cap or request.tolerance > EASY:
+            outcome = _conelp(standard, attempt)
+            if outcome.iterations < self.last_cap or attempt.tolerance > EASY:
                 return outcome
         except (ArithmeticError, ValueError) as error:
-            if request.tolerance > EASY:
+            if attempt.tolerance > EASY:
                 raise ArithmeticError(f"CVXOPT broke down: {error}") from None
-        looser = replace(request, tolerance=LOOSENING * request.tolerance)
+        looser = replace(attempt, tolerance=LOOSENING * attempt.tolerance)
         return replace(self.call(standard, looser), converged=False)
 
 
-def _conelp(standard: StandardForm, request: Attempt) -> Outcome:
+def _conelp(standard: StandardForm, attempt: Attempt) -> Outcome:
     from cvxopt import misc, solvers
     from cvxpy.reductions.solvers.conic_solvers.cvxopt_conif import dims_to_solver_dict
 
@@ -62,9 +62,9 @@ def _conelp(standard: StandardForm, request: Attempt) -> Outcome:
         dims_to_solver_dict(standard.data["dims"]),
     )
     c, G, h, A, b = (data[key] for key in "cGhAb")
-    options = dict.fromkeys(("abstol", "reltol", "feastol"), request.tolerance)
-    options |= {"show_progress": False, "maxiters": request.cap}
-    factorise = _until_time_is_up(misc.kkt_qr(G, dims, A), request.timer)
+    options = dict.fromkeys(("abstol", "reltol", "feastol"), attempt.tolerance)
+    options |= {"show_progress": False, "maxiters": attempt.cap}
+    factorise = _until_time_is_up(misc.kkt_qr(G, dims, A), attempt.timer)
     raw = solvers.conelp(c, G, h, dims, A, b, kktsolver=factorise, options=options)
     x, y, z = (numbers(0 * like if raw[key] is None else raw[key]) for key, like in zip("xyz", (c, b, h), strict=True))
     solution = {"primal": x, "eq_dual": y, "ineq_dual": z, "status": "optimal", "value": 0.0}

@@ -28,14 +28,14 @@ class MOSEK(ConicSolver):
                 f"mosek has no valid licence ({error.errno}): put mosek.lic in ~/mosek, or set MOSEKLM_LICENSE_FILE"
             ) from None
 
-    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
+    def call(self, standard: StandardForm, attempt: Attempt) -> Outcome:
         import mosek
 
         tolerances = (f"MSK_DPAR_INTPNT_CO_TOL_{kind}" for kind in ("PFEAS", "DFEAS", "REL_GAP", "MU_RED"))
-        parameters = dict.fromkeys(tolerances, request.tolerance) | {
-            "MSK_IPAR_INTPNT_MAX_ITERATIONS": request.cap,
+        parameters = dict.fromkeys(tolerances, attempt.tolerance) | {
+            "MSK_IPAR_INTPNT_MAX_ITERATIONS": attempt.cap,
             "MSK_IPAR_NUM_THREADS": thread_count(),
-            "MSK_DPAR_OPTIMIZER_MAX_TIME": request.timer.seconds if request.timer.seconds < inf else -1.0,
+            "MSK_DPAR_OPTIMIZER_MAX_TIME": attempt.timer.seconds if attempt.timer.seconds < inf else -1.0,
         }
         options = {"mosek_params": parameters}
         raw = standard.chain.solve_via_data(standard.model.problem, dict(standard.data), solver_opts=options)

@@ -37,26 +37,26 @@ class SCS(ConicSolver):
         with redirect_stdout(sys.stderr):
             return next(steps, _END)
 
-    def call(self, standard: StandardForm, request: Attempt) -> Outcome:
+    def call(self, standard: StandardForm, attempt: Attempt) -> Outcome:
         import scs
         from cvxpy.reductions.solvers.conic_solvers.scs_conif import dims_to_solver_dict
 
         data = {key: standard.data[key] for key in ("P", "A", "b", "c") if key in standard.data}
-        settings = {"eps_abs": request.tolerance, "eps_rel": request.tolerance, "max_iters": request.cap}
-        settings["eps_infeas"] = min(request.tolerance, 1e-7)
-        seconds = SHARE_OF_TIME * request.timer.seconds
+        settings = {"eps_abs": attempt.tolerance, "eps_rel": attempt.tolerance, "max_iters": attempt.cap}
+        settings["eps_infeas"] = min(attempt.tolerance, 1e-7)
+        seconds = SHARE_OF_TIME * attempt.timer.seconds
         settings["time_limit_secs"] = seconds if seconds < inf else 0.0
         self._is_setting_up.set()
         try:
             solver = scs.SCS(data, dims_to_solver_dict(standard.data["dims"]), verbose=False, **settings)
         finally:
             self._is_setting_up.clear()
-        if request.timer.abandoned:
+        if attempt.timer.abandoned:
             raise KeyboardInterrupt
-        start = {} if request.previous is None else {key: request.previous.solution[key] for key in "xys"}
+        start = {} if attempt.previous is None else {key: attempt.previous.solution[key] for key in "xys"}
         raw = solver.solve(warm_start=bool(start), **start)
         info = raw["info"]
-        request.timer.expired = info["solve_time"] / 1000 >= seconds
+        attempt.timer.expired = info["solve_time"] / 1000 >= seconds
         if info["status_val"] == scs.SIGINT:
             raise KeyboardInterrupt
         solution = {key: numbers(raw[key]) for key in "xys"} | {"info": info | {"status_val": scs.SOLVED}}
